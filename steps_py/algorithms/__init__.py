@@ -1,0 +1,1 @@
+"""Functions on arrays. Nothing here touches files, Kaldi or jobs."""

@@ -1,0 +1,28 @@
+"""Extended spectral subtraction, which tracks the noise without a voice activity detector."""
+
+import numpy as np
+
+from steps_py.algorithms.arrays import Floats
+
+START_FRAMES = 10
+
+
+def ess_gains(levels: Floats, smoothing: float = 0.95, exponent: float = 2.0) -> Floats:
+    """The share of each of `levels` (frames, bins), magnitudes or powers, that is kept as speech.
+
+    The noise starts at the mean of the first frames rather than at a constant, so the result does not depend on the
+    signal's scale. Frames of digital silence say nothing about the noise and are passed over.
+    """
+    gains = np.ones_like(levels)
+    sounding = np.flatnonzero(levels.any(axis=1))
+    if not len(sounding):
+        return gains
+    scaled = levels[sounding].astype(np.float64) / levels.max() + 1e-30
+    noise = scaled[:START_FRAMES].mean(axis=0)
+    speech = noise / 19
+    for frame, level in zip(sounding, scaled, strict=True):
+        noise_share = (1 + (speech / noise) ** exponent) ** (-1 / exponent)
+        noise = smoothing * noise + (1 - smoothing) * noise_share * level
+        speech = np.abs(level - noise)
+        gains[frame] = 1 - noise_share
+    return gains

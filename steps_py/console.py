@@ -1,0 +1,62 @@
+"""Messages and progress on standard error, tables on standard output."""
+
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+SECONDS_BETWEEN_LOGGED_UPDATES = 10
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def warn(message: str) -> None:
+    say(f"warning: {message}")
+
+
+def warn_all(messages: Iterable[str]) -> None:
+    for message in messages:
+        warn(message)
+
+
+@contextmanager
+def progress(title: str) -> Iterator[Callable[[str, int, int], None]]:
+    """Yield `update(phase, done, total)`: a bar on a terminal, an occasional line in a log."""
+    if sys.stderr.isatty():
+        from rich.console import Console
+        from rich.markup import escape
+        from rich.progress import Progress
+
+        with Progress(console=Console(stderr=True), transient=True, refresh_per_second=4) as bars:
+            bar = bars.add_task(escape(title), total=None)
+            yield lambda phase, done, total: bars.update(
+                bar, description=escape(f"{title}: {phase}"), completed=done, total=total
+            )
+        return
+
+    last_line = time.monotonic()
+
+    def update(phase: str, done: int, total: int) -> None:
+        nonlocal last_line
+        if time.monotonic() - last_line >= SECONDS_BETWEEN_LOGGED_UPDATES:
+            last_line = time.monotonic()
+            say(f"{title}: {phase} {done}/{total}")
+
+    yield update
+
+
+def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=box.MARKDOWN)
+    for position, name in enumerate(header):
+        table.add_column(Text(name), justify="right" if position else "left")
+    for row in rows:
+        table.add_row(*map(Text, row))
+    # A narrow terminal should wrap the table rather than cut its figures.
+    Console(width=10_000).print(table)

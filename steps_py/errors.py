@@ -1,0 +1,21 @@
+"""The one error that users see, and helpers for its wording."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+
+class UserError(Exception):
+    """A problem that the user can fix. The message names the cause and the cure; no traceback is shown."""
+
+
+def some(names: Iterable[str], limit: int = 5, separator: str = ", ") -> str:
+    """The first few names, and how many were left out."""
+    listed = list(names)
+    rest = f"{separator}and {len(listed) - limit} more" if len(listed) > limit else ""
+    return separator.join(listed[:limit]) + rest
+
+
+def require(path: Path, cure: str) -> Path:
+    if not path.exists():
+        raise UserError(f"{path} is missing. {cure}")
+    return path

@@ -1,0 +1,99 @@
+"""Reading users' text, and writing files so that none is ever seen half written."""
+
+import csv
+import hashlib
+import io
+import os
+import re
+import shutil
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from steps_py.errors import UserError
+
+T = TypeVar("T")
+
+_FORMULA = re.compile(r"(?!-[\d.e-]+$)[-+=@\t\r]")
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise UserError(f"{path}, line {line}: not UTF-8. Convert the file, for example with iconv -t UTF-8.") from None
+
+
+def read_fields(path: Path) -> list[list[str]]:
+    """The words of each line that has any."""
+    return [fields for line in read_text(path).split("\n") if (fields := line.split())]
+
+
+def format_lines(lines: Iterable[Iterable[object]]) -> str:
+    return "".join(" ".join(map(str, fields)) + "\n" for fields in lines)
+
+
+def write_atomically(path: Path, content: str | bytes) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
+    try:
+        draft.write_bytes(content.encode() if isinstance(content, str) else content)
+        return draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def new_backup_folder(directory: Path) -> Path:
+    number = 1
+    while (backup := directory / ".backup" / str(number)).exists():
+        number += 1
+    backup.mkdir(parents=True)
+    return backup
+
+
+def to_json(value: Any) -> bytes:
+    return msgspec.json.encode(value, enc_hook=os.fspath)
+
+
+def from_json(content: bytes, kind: type[T]) -> T:
+    return msgspec.json.decode(content, type=kind, dec_hook=lambda path_type, text: path_type(text))
+
+
+def write_json(path: Path, value: Any) -> Path:
+    return write_atomically(path, msgspec.json.format(to_json(value)) + b"\n")
+
+
+def read_versioned(path: Path, kind: type[T], version: int) -> T:
+    """Read a JSON file of ours whose `version` field is at most `version`."""
+    content = path.read_bytes()
+    try:
+        if from_json(content, dict).get("version", 0) > version:
+            raise UserError(f"{path} was written by a later release of steps-py. Upgrade to read it.")
+        return from_json(content, kind)
+    except msgspec.DecodeError as error:
+        raise UserError(f"{path} is damaged ({error}). Delete it and run the step that made it again.") from None
+
+
+def digest(value: Any) -> str:
+    return hashlib.sha256(value if isinstance(value, bytes) else to_json(value)).hexdigest()[:16]
+
+
+def write_delimited(path: Path, rows: Sequence[Mapping[str, object]]) -> Path:
+    """A .csv or .tsv file with a header, in which no text can pass for a spreadsheet formula."""
+    text = io.StringIO()
+    columns = list(dict.fromkeys(name for row in rows for name in row))
+    writer = csv.DictWriter(text, columns, delimiter="," if path.suffix == ".csv" else "\t", lineterminator="\n")
+    writer.writeheader()
+    for row in rows:
+        writer.writerow({name: f"'{cell}" if _FORMULA.match(str(cell)) else cell for name, cell in row.items()})
+    return write_atomically(path, text.getvalue())

@@ -1,0 +1,88 @@
+"""From `--nj` and `--cmd` to a launcher."""
+
+import shlex
+import shutil
+from dataclasses import dataclass, field
+from itertools import pairwise
+from pathlib import Path
+
+from steps_py import resources
+from steps_py.errors import UserError, require
+from steps_py.jobs.array import Launcher
+from steps_py.jobs.local import LocalLauncher, usable_cores
+
+SCHEDULER_CONFIGS = {"sge": "queue.conf", "slurm": "slurm.conf"}
+# Grid Engine's flags take one value, but for these.
+_VALUES_OF_FLAG = {"-V": 0, "-cwd": 0, "-hard": 0, "-soft": 0, "-notify": 0, "-h": 0, "-pe": 2}
+
+
+@dataclass(frozen=True)
+class Jobs:
+    """How a step spreads its work. Neither setting changes whether a finished step is redone."""
+
+    nj: int = field(default_factory=usable_cores)
+    cmd: str = "local"
+
+
+def take_option(words: list[str]) -> list[str]:
+    """Remove the first option, with its values, from a launcher's arguments."""
+    if words[0].startswith("--") and "=" in words[0]:
+        return words.pop(0).split("=", 1)
+    count = 1 + _VALUES_OF_FLAG.get(words[0], 1)
+    if not words[0].startswith("-") or len(words) < count:
+        raise UserError(f"launcher option `{words[0]}` is not understood. Write options as in `--mem 4G`.")
+    return [words.pop(0) for _ in range(count)]
+
+
+def make_launcher(cmd: str) -> Launcher:
+    try:
+        kind, *words = shlex.split(cmd)
+    except ValueError:
+        raise UserError(f"--cmd {cmd!r} is empty or has an open quote. Use local, sge or slurm.") from None
+    if kind not in ("local", *SCHEDULER_CONFIGS):
+        return _external(kind, words)
+    wanted: dict[str, str] = {}
+    flags: list[str] = []
+    while words:
+        option = take_option(words)
+        if option[0].startswith("--"):
+            wanted[option[0][2:].replace("-", "_")] = option[1]
+        else:
+            flags += option
+    threads, limit = _count(wanted, "num_threads") or 1, _count(wanted, "max_jobs_run")
+    if kind == "local":
+        slots = 1 if _count(wanted, "gpu") else max(1, usable_cores() // threads)
+        return LocalLauncher(limit or slots, threads)
+
+    from steps_py.jobs.queue_conf import submit_command
+    from steps_py.jobs.scheduler import SchedulerLauncher
+    from steps_py.jobs.sge import GridEngineArray
+    from steps_py.jobs.slurm import SlurmArray
+
+    config = Path("conf") / SCHEDULER_CONFIGS[kind]
+    if "config" in wanted:
+        config = require(Path(wanted.pop("config")), "Check --config in --cmd.")
+    elif not config.exists():
+        config = resources.ROOT / config
+    if kind == "slurm":
+        wanted.pop("max_jobs_run", None)  # Slurm takes it as part of --array
+    command = submit_command(config, wanted) + flags
+    if not shutil.which(command[0]):
+        raise UserError(f"--cmd {kind} needs {command[0]}, which is not on PATH. Without a cluster use --cmd local.")
+    return SchedulerLauncher(SlurmArray if kind == "slurm" else GridEngineArray, command, threads, limit)
+
+
+def _external(program: str, words: list[str]) -> Launcher:
+    from steps_py.jobs.external import ExternalLauncher
+
+    found = shutil.which(program) or shutil.which(f"utils/{program}")
+    if not found:
+        raise UserError(f"--cmd: {program} is not on PATH or in utils/. Give its path, or use local, sge or slurm.")
+    wanted = {name[2:].replace("-", "_"): value for name, value in pairwise(words) if name.startswith("--")}
+    return ExternalLauncher([found, *words], _count(wanted, "num_threads") or 1)
+
+
+def _count(wanted: dict[str, str], name: str) -> int | None:
+    if name in wanted and not wanted[name].isdecimal():
+        raise UserError(f"--{name.replace('_', '-')} takes a whole number, not {wanted[name]!r}.")
+    return int(wanted[name]) if name in wanted else None

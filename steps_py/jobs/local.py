@@ -1,0 +1,92 @@
+"""Tasks on this machine, in worker processes that last as long as the step."""
+
+import contextlib
+import os
+import selectors
+import signal
+import subprocess
+from collections import deque
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from steps_py.files import to_json
+from steps_py.jobs import worker
+from steps_py.jobs.array import Ending, thread_limits
+from steps_py.jobs.task import Task
+from steps_py.kaldi.programs import describe_exit
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class _Worker:
+    def __init__(self, threads: int) -> None:
+        self.process = subprocess.Popen(
+            worker.COMMAND,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | thread_limits(threads),
+            start_new_session=True,
+        )
+        assert self.process.stdin and self.process.stdout
+        self.requests, self.replies = self.process.stdin, self.process.stdout
+
+    def send(self, task: Task) -> None:
+        with contextlib.suppress(BrokenPipeError):  # a dead worker is noticed by its missing reply
+            self.requests.write(to_json(task) + b"\n")
+            self.requests.flush()
+
+    def stop(self) -> int:
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+        with contextlib.suppress(BrokenPipeError):
+            self.requests.close()
+        self.replies.close()
+        return self.process.wait()
+
+
+class LocalLauncher:
+    def __init__(self, slots: int, threads: int) -> None:
+        self.slots, self.threads = slots, threads
+        self.idle: list[_Worker] = []
+
+    def submit(self, tasks: Sequence[Task], spool: Path) -> "_LocalArray":
+        return _LocalArray(self, tasks)
+
+    def close(self) -> None:
+        while self.idle:
+            self.idle.pop().stop()
+
+
+class _LocalArray:
+    def __init__(self, launcher: LocalLauncher, tasks: Sequence[Task]) -> None:
+        self.launcher = launcher
+        self.queued = deque(enumerate(tasks))
+        self.busy = selectors.DefaultSelector()
+        self.endings: dict[int, Ending] = {}
+
+    def wait(self, seconds: float) -> Mapping[int, Ending]:
+        while self.queued and len(self.busy.get_map()) < self.launcher.slots:
+            position, task = self.queued.popleft()
+            process = self.launcher.idle.pop() if self.launcher.idle else _Worker(self.launcher.threads)
+            self.busy.register(process.replies, selectors.EVENT_READ, (position, process))
+            process.send(task)
+        for key, _ in self.busy.select(seconds):
+            position, process = key.data
+            self.busy.unregister(key.fileobj)
+            if reply := process.replies.readline():
+                self.launcher.idle.append(process)
+                fault = reply.decode().strip() or None
+            else:
+                fault = describe_exit(process.stop())
+            self.endings[position] = Ending(fault, status_may_be_late=False)
+        return self.endings
+
+    def close(self, cancel: bool) -> None:
+        self.queued.clear()
+        while self.busy.get_map() and not cancel:
+            self.wait(1)
+        for key in list(self.busy.get_map().values()):
+            key.data[1].stop()
+        self.busy.close()

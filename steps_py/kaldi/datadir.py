@@ -1,0 +1,216 @@
+"""A data directory: which tables it has, what they are keyed by, and how to cut them down together."""
+
+import os
+import re
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
+from functools import cached_property
+from itertools import pairwise
+from pathlib import Path
+from typing import Literal
+
+from steps_py.errors import UserError, require, some
+from steps_py.files import read_text
+from steps_py.kaldi import chain
+from steps_py.kaldi.programs import query
+from steps_py.kaldi.tables import Table, archive_of, format_table, read_table
+
+Scope = Literal["utterance", "speaker", "recording"]
+
+FEATURE_FILES = ("feats.scp", "cmvn.scp", "vad.scp", "utt2num_frames", "frame_shift")
+# Carried along whole, but for stm, which loses the lines of recordings that are gone.
+PLAIN_FILES = ("frame_shift", "glm", "stm", chain.FILE)
+FILE_PATTERNS = ("utt2*", "spk2*", "reco2*", "text", "segments", "wav.scp", *FEATURE_FILES, *PLAIN_FILES, "split[0-9]*")
+
+_KALDI_SCOPES: dict[str, Scope] = {
+    **dict.fromkeys(("text", "segments", "feats.scp", "vad.scp"), "utterance"),
+    "cmvn.scp": "speaker",
+    "wav.scp": "recording",
+}
+_PREFIX_SCOPES: dict[str, Scope] = {"utt": "utterance", "spk": "speaker", "reco": "recording"}
+_NOT_A_TABLE = re.compile(r"\..*|.*(~|\.(bak|old|orig|tmp|log|wav|flac|sph|ark|json|tsv|csv|gz))|(wav|feats)\.scp.+")
+
+
+class DataDir:
+    """Tables are read when first used. `spk2utt` is never read: it follows from `utt2spk`."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._tables: dict[str, Table] = {}
+        require(path, "Check the path of the data directory.")
+        require(path / "utt2spk", f"Is {path} a finished data directory? `steps-py make-data` writes one.")
+
+    def __getitem__(self, name: str) -> Table:
+        if name not in self._tables:
+            made_by_features = name in FEATURE_FILES
+            cure = f"Run `steps-py make-feats {self.path}`." if made_by_features else "This step needs it."
+            self._tables[name] = read_table(require(self.path / name, cure))
+        return self._tables[name]
+
+    def __contains__(self, name: str) -> bool:
+        return (self.path / name).is_file()
+
+    def with_tables(self, tables: Mapping[str, Table]) -> "DataDir":
+        """This directory as it would be with other tables, such as those of a subset."""
+        changed = DataDir(self.path)
+        changed._tables = self._tables | dict(tables)
+        return changed
+
+    @cached_property
+    def utt2spk(self) -> Table:
+        table = self["utt2spk"]
+        if not table:
+            raise UserError(f"{self.path / 'utt2spk'} is empty. Prepare the data again.")
+        if malformed := {speaker for speaker in set(table.values()) if len(speaker.split()) != 1}:
+            utterances = some(key for key, speaker in table.items() if speaker in malformed)
+            raise UserError(f"{self.path / 'utt2spk'}: give exactly one speaker id, without spaces, for {utterances}.")
+        return table
+
+    @cached_property
+    def utterances(self) -> list[str]:
+        return sorted(self.utt2spk)
+
+    @cached_property
+    def speakers(self) -> dict[str, list[str]]:
+        return group_by_speaker(self.utt2spk)
+
+    @cached_property
+    def scopes(self) -> dict[str, Scope]:
+        """Every table that is present. Files with names that Kaldi does not know count if their keys are ours."""
+        scopes = {}
+        for entry in sorted(os.scandir(self.path), key=lambda entry: entry.name):
+            if (
+                entry.is_file()
+                and entry.name not in ("spk2utt", *PLAIN_FILES)
+                and not _NOT_A_TABLE.fullmatch(entry.name)
+            ):
+                scope = scope_by_name(entry.name) or self._scope_by_keys(entry.name)
+                if scope:
+                    scopes[entry.name] = scope
+        return scopes
+
+    def _scope_by_keys(self, name: str) -> Scope | None:
+        with (self.path / name).open(encoding="utf-8-sig", errors="replace") as stream:
+            first_key = "".join(stream.readline(1000).split()[:1])
+        if first_key not in self.utt2spk and first_key not in self.speakers:
+            return None
+        try:
+            self[name]
+        except UserError:  # several lines for one key, as in a CTM
+            return None
+        return "utterance" if first_key in self.utt2spk else "speaker"
+
+    def per_utterance(self, name: str) -> Table:
+        """An utterance or speaker table, named within the directory or by its path, keyed by utterance."""
+        path = self.path / name if name in self else Path(name)
+        if not path.is_file():
+            raise UserError(f"there is no table {name}. {self.path} has {', '.join(self.scopes)}.")
+        table = read_table(path)
+        entries = {key: table.get(key, table.get(speaker)) for key, speaker in self.utt2spk.items()}
+        return {key: value for key, value in entries.items() if value is not None}
+
+    def recordings(self, utterances: Iterable[str]) -> set[str]:
+        if "segments" not in self:
+            return set(utterances)
+        segments = self["segments"]
+        return {"".join(segments[key].split(None, 1)[:1]) for key in utterances if key in segments}
+
+    def need(self, name: str) -> Table:
+        """A table that must cover the directory."""
+        table, scope = self[name], scope_by_name(name)
+        wanted: Collection[str] = self.speakers if scope == "speaker" else self.utt2spk
+        if scope == "recording":
+            wanted = self.recordings(self.utt2spk)
+        cure = f"Add them, or run `steps-py fix-data {self.path}` to drop what is incomplete."
+        if name in FEATURE_FILES:
+            cure = f"Run `steps-py make-feats {self.path}`."
+        if missing := [key for key in wanted if key not in table]:
+            raise UserError(f"{self.path / name} has no entry for {some(sorted(missing))}. {cure}")
+        if (
+            len(table) > len(wanted)
+            and name in ("text", "segments", "wav.scp")
+            and not self._has_spare_recordings(name)
+        ):
+            raise UserError(f"{self.path / 'utt2spk'} lacks {some(sorted(set(table) - set(wanted)))} of {name}. {cure}")
+        return table
+
+    def _has_spare_recordings(self, name: str) -> bool:
+        return name == "wav.scp" and "segments" in self
+
+    def subset(self, utterances: Collection[str]) -> dict[str, Table]:
+        """All tables, cut down to these utterances."""
+        keys: dict[Scope, Collection[str]] = {
+            "utterance": utterances,
+            "speaker": {self.utt2spk[key] for key in utterances},
+            "recording": self.recordings(utterances) if "segments" in self else utterances,
+        }
+        tables = {name: self[name] for name in self.scopes}
+        return {name: {k: table[k] for k in keys[self.scopes[name]] if k in table} for name, table in tables.items()}
+
+    def plain_files(self, tables: Mapping[str, Table]) -> dict[str, str]:
+        """The files that are not tables, to go with a subset's `tables`."""
+        texts = {name: read_text(self.path / name) for name in PLAIN_FILES if name in self}
+        if "stm" in texts:
+            names = tables.get("reco2file_and_channel", {}).values()
+            kept = {*tables.get("wav.scp", ()), *(value.split()[0] for value in names if value)}
+            lines = [line for line in texts["stm"].split("\n") if line.strip()]
+            texts["stm"] = "".join(f"{line}\n" for line in lines if line.startswith(";;") or line.split()[0] in kept)
+        return texts
+
+    def numbers(self, name: str) -> dict[str, float]:
+        try:
+            return {key: float(value) for key, value in self.need(name).items()}
+        except ValueError as error:
+            raise UserError(f"{self.path / name}: {error}. Correct the line.") from None
+
+    def frame_counts(self) -> dict[str, float]:
+        if "utt2num_frames" in self:
+            return self.numbers("utt2num_frames")
+        lines = query("feat-to-len", "scp:-", "ark,t:-", feed=format_table(self.need("feats.scp"))).splitlines()
+        return {key: float(frames) for key, frames in map(str.split, lines)}
+
+    @cached_property
+    def archives(self) -> list[str]:
+        return sorted({archive_of(entry) for name in ("feats.scp", "cmvn.scp") for entry in self.need(name).values()})
+
+    def read_chain(self) -> chain.Chain:
+        """The description of features lies beside their archives, so it stays true whatever tool rewrites feats.scp."""
+        features: list[chain.Stage] = []
+        if "feats.scp" in self:
+            folders = sorted({Path(archive).parent for archive in set(map(archive_of, self["feats.scp"].values()))})
+            described = [(folder, stages) for folder in folders if (stages := chain.read_chain(folder).features)]
+            for folder, stages in described:
+                chain.check_same_features(described[0][1], described[0][0], stages, folder)
+                features = stages
+        return replace(chain.read_chain(self.path), features=features)
+
+
+def scope_by_name(name: str) -> Scope | None:
+    prefix, two, _ = name.partition("2")
+    return _KALDI_SCOPES.get(name) or (_PREFIX_SCOPES.get(prefix) if two else None)
+
+
+def group_by_speaker(utt2spk: Mapping[str, str]) -> dict[str, list[str]]:
+    speakers: dict[str, list[str]] = {}
+    for utterance in sorted(utt2spk):
+        speakers.setdefault(utt2spk[utterance], []).append(utterance)
+    return speakers
+
+
+def check_speaker_order(utt2spk: Mapping[str, str], directory: Path) -> None:
+    """Kaldi needs utterances and their speakers to sort alike."""
+    keys = sorted(utt2spk)
+    speakers = list(map(utt2spk.__getitem__, keys))
+    if speakers != sorted(speakers):
+        first, second = next((a, b) for a, b in pairwise(keys) if utt2spk[a] > utt2spk[b])
+        raise UserError(
+            f"{directory / 'utt2spk'} does not sort by speaker as it does by utterance:\n"
+            f"  {first} {utt2spk[first]}\n  {second} {utt2spk[second]}\n"
+            f"Start each utterance id with its speaker and a hyphen: `steps-py fix-data --prefix-speakers {directory}`."
+        )
+
+
+def format_data_dir(tables: Mapping[str, Table]) -> dict[str, str]:
+    """The text of each file, `spk2utt` included."""
+    spk2utt = {speaker: " ".join(keys) for speaker, keys in group_by_speaker(tables["utt2spk"]).items()}
+    return {name: format_table(table) for name, table in {**tables, "spk2utt": spk2utt}.items()}

@@ -1,0 +1,93 @@
+"""Kaldi's files for GMMs, regression trees and MLLR transforms."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+from steps_py.algorithms.arrays import Floats, Integers
+from steps_py.algorithms.gmm import StateGaussians
+from steps_py.kaldi.binary import Reader, floats_bytes, integer_bytes
+from steps_py.kaldi.programs import output_of
+
+_FIELDS = ("<GCONSTS>", "<WEIGHTS>", "<MEANS_INVVARS>", "<INV_VARS>")
+_END_OF_TRANSITIONS = b"</TransitionModel> "
+
+
+def read_gaussians(model: Path) -> StateGaussians:
+    content = output_of(["gmm-copy", "--binary=true", model, "-"])  # the file itself may be text
+    reader = Reader(content, model, content.index(_END_OF_TRANSITIONS) + len(_END_OF_TRANSITIONS))
+    reader.expect("<DIMENSION>")
+    reader.integer()
+    reader.expect("<NUMPDFS>")
+    fields: dict[str, list[Floats]] = {name: [] for name in _FIELDS}
+    for _ in range(reader.integer()):
+        reader.expect("<DiagGMM>")
+        for name, arrays in fields.items():
+            reader.expect(name)
+            arrays.append(reader.floats())
+        reader.expect("</DiagGMM>")
+    _, weights, scaled_means, precisions = (np.concatenate(arrays, dtype=np.float64) for arrays in fields.values())
+    return StateGaussians(
+        weights, scaled_means / precisions, precisions, np.cumsum([0, *map(len, fields["<WEIGHTS>"])])
+    )
+
+
+def gaussians_bytes(gaussians: StateGaussians) -> bytes:
+    """A model without its transitions, as gmm-latgen-map reads one for each speaker."""
+    arrays = (
+        gaussians.log_constants(),
+        gaussians.weights,
+        gaussians.means * gaussians.precisions,
+        gaussians.precisions,
+    )
+    parts = [
+        b"<DIMENSION> ",
+        integer_bytes(gaussians.means.shape[1]),
+        b"<NUMPDFS> ",
+        integer_bytes(len(gaussians.starts) - 1),
+    ]
+    for first, last in pairwise(gaussians.starts.tolist()):
+        fields = (
+            f"{name} ".encode() + floats_bytes(array[first:last]) for name, array in zip(_FIELDS, arrays, strict=True)
+        )
+        parts += [b"<DiagGMM> ", *fields, b"</DiagGMM> "]
+    return b"".join(parts)
+
+
+def read_regression_tree(path: Path, gaussians: StateGaussians) -> tuple[Integers, Integers]:
+    """Each node's parent, the leaves coming first and the root being its own; and each Gaussian's leaf."""
+    reader = Reader(path.read_bytes(), path)
+    reader.expect("<REGTREE>", "<NUMNODES>")
+    reader.integer()
+    reader.expect("<PARENTS>")
+    parents = reader.integers()
+    reader.expect("</PARENTS>", "<BASECLASSES>", "<NUMBASECLASSES>")
+    leaves = np.zeros(len(gaussians.weights), int)
+    for _ in range(reader.integer()):
+        reader.expect("<CLASS>")
+        leaf = reader.integer()
+        for _ in range(reader.integer()):
+            state = reader.integer()
+            leaves[gaussians.starts[state] + reader.integer()] = leaf
+        reader.expect("</CLASS>")
+    return parents, leaves
+
+
+def read_mllr_transforms(path: Path) -> Iterator[tuple[str, Floats, Integers]]:
+    """For each key: transforms shaped (count, dimension, dimension + 1), and each leaf's transform or -1."""
+    reader = Reader(path.read_bytes(), path)
+    while not reader.at_end:
+        key = reader.token()
+        reader.expect("<MLLRXFORM>", "<NUMXFORMS>")
+        count = reader.integer()
+        reader.expect("<DIMENSION>")
+        reader.integer()
+        transforms = []
+        for _ in range(count):
+            reader.expect("<XFORM>")
+            transforms.append(reader.floats())
+        reader.expect("<BCLASS2XFORMS>")
+        yield key, np.array(transforms), reader.integers()
+        reader.expect("</MLLRXFORM>")

@@ -1,0 +1,83 @@
+"""Reading a model or alignment directory, ours or upstream's."""
+
+import re
+import tempfile
+from functools import cached_property
+from pathlib import Path
+
+from steps_py.errors import UserError, require
+from steps_py.files import read_text
+from steps_py.jobs.record import content_digest
+from steps_py.kaldi.chain import Chain, check_same_features, read_chain
+from steps_py.kaldi.datadir import DataDir
+from steps_py.kaldi.processing import OPTION_FILES, Processing
+from steps_py.kaldi.programs import query
+from steps_py.kaldi.shards import write_shards
+
+FILES = ("final.mdl", "final.alimdl", "final.occs", "final.mat", "full.mat", "tree", "phones.txt", *OPTION_FILES)
+# What changes the behaviour of later steps by merely being there.
+STALE = (*FILES, "chain.json", "num_jobs", "ali.*.gz", "fsts.*.gz", "trans.[0-9]*")
+_NETWORK_TOKENS = {b"<Nnet3>": "nnet3", b"<Nnet>": "nnet2"}
+
+
+def read_info(program: str, path: Path) -> dict[str, int]:
+    """The numbers that gmm-info or tree-info prints."""
+    return {
+        name.strip(): int(number) for name, number in re.findall(r"^(.*) (\d+)$", query(program, path), re.MULTILINE)
+    }
+
+
+def numbered_files(directory: Path, pattern: str, cure: str) -> list[Path]:
+    """The files of all jobs, such as `ali.{}.gz`."""
+    count = read_text(require(directory / "num_jobs", cure)).strip()
+    if not count.isdecimal() or not int(count):
+        raise UserError(f"{directory / 'num_jobs'} must hold the number of jobs. {cure}")
+    return [require(directory / pattern.format(job), cure).absolute() for job in range(1, int(count) + 1)]
+
+
+class ModelDir:
+    def __init__(self, path: Path) -> None:
+        self.path = path.absolute()
+        self.model = require(path / "final.mdl", f"Is {path} a finished model directory?").absolute()
+        self.processing = Processing.of_model(path)
+        self.is_speaker_adapted = (path / "final.alimdl").exists()
+        # The model for features that have no speaker transform yet.
+        self.first_pass_model = self.path / "final.alimdl" if self.is_speaker_adapted else self.model
+
+    def digest(self) -> str:
+        return content_digest(self.path / name for name in FILES)
+
+    @cached_property
+    def chain(self) -> Chain:
+        return read_chain(self.path)
+
+    @cached_property
+    def info(self) -> dict[str, int]:
+        try:
+            return read_info("gmm-info", self.model)
+        except UserError:
+            content = self.model.read_bytes()
+            for token, kind in _NETWORK_TOKENS.items():
+                if token in content:
+                    raise UserError(
+                        f"{self.model} is an {kind} model, and this step runs GMMs. Use upstream's "
+                        f"steps/{kind}/decode.sh or align.sh; `steps-py score` reads its lattices."
+                    ) from None
+            raise
+
+    def check_features(self, data: DataDir) -> None:
+        """Models of other tools have no chain, but the dimension can always be compared."""
+        check_same_features(data.read_chain().features, data.path, self.chain.features, self.path)
+        expected = self.info["feature dimension"]
+        key = data.utterances[0]
+        with tempfile.TemporaryDirectory() as scratch:
+            [shard] = write_shards(data, [[key]], Path(scratch))
+            try:
+                found = query("feat-to-dim", self.processing.specifier(shard.folder), "-").strip()
+            except UserError as error:
+                raise UserError(f"the features of {data.path} do not fit the model in {self.path}: {error}") from None
+        if found != str(expected):
+            raise UserError(
+                f"the features of {data.path} come to {found} dimensions, but {self.model} has {expected}. "
+                "Run make-feats with the options that the model was trained with."
+            )

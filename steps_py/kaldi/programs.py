@@ -1,0 +1,169 @@
+"""Finding Kaldi's programs and running pipelines of them."""
+
+import contextlib
+import os
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import IO
+
+from steps_py.errors import UserError
+from steps_py.jobs.task import LOG_VARIABLE
+
+PREFIX_VARIABLE = "STEPS_PY_KALDI"
+Command = Sequence[object]  # words, numbers and paths
+
+
+def own_prefix() -> Path:
+    """Where `install-kaldi` puts Kaldi."""
+    return Path(os.environ.get(PREFIX_VARIABLE) or Path(sys.prefix) / "kaldi").absolute()
+
+
+def search_path() -> str:
+    """PATH with the user's $KALDI_ROOT before it and our own installation after it."""
+    folders: list[Path] = []
+    if root := os.environ.get("KALDI_ROOT"):
+        base = Path(root).absolute()
+        folders = [*sorted(base.glob("src/*bin")), *base.glob("tools/openfst/bin"), *base.glob("bin")]
+    return os.pathsep.join([*map(str, folders), os.environ.get("PATH", os.defpath), str(own_prefix() / "bin")])
+
+
+@cache
+def find(program: str) -> str:
+    if found := shutil.which(program, path=search_path()):
+        return found
+    raise UserError(f"the program {program} was not found. Run `steps-py install-kaldi`, or set KALDI_ROOT.")
+
+
+def describe_exit(code: int) -> str:
+    if code in (-signal.SIGKILL, 128 + signal.SIGKILL):
+        return "was killed (SIGKILL), most likely for memory. Use fewer jobs at once, or ask for more with --mem"
+    return f"died of a signal ({signal.strsignal(-code)})" if code < 0 else f"exited with status {code}"
+
+
+def flags(**options: object) -> list[str]:
+    """`beam=10, use_log=True` as `--beam=10 --use-log=true`. None is left out."""
+    return [
+        f"--{name.replace('_', '-')}={str(value).lower() if isinstance(value, bool) else value}"
+        for name, value in options.items()
+        if value is not None
+    ]
+
+
+def reading(*commands: Command) -> str:
+    """A file name that makes Kaldi read from a pipeline."""
+    return " | ".join(shlex.join([find(str(command[0])), *map(str, command[1:])]) for command in commands) + " |"
+
+
+def gunzipped(*archives: Path) -> str:
+    return reading(["gzip", "-dc", *archives])
+
+
+GZIP: Command = ["gzip", "-1", "-n"]
+
+
+class Pipeline:
+    """Programs joined by pipes. Leaving the `with` block waits for them and fails if any of them did.
+
+    Their messages are passed on to our standard error, which in a task is its log.
+    """
+
+    def __init__(
+        self, *commands: Command, feed: bool = False, stdout: Path | int | None = None, cwd: Path | None = None
+    ) -> None:
+        self.commands = [[str(word) for word in command] for command in commands]
+        self.processes: list[subprocess.Popen[bytes]] = []
+        print("#", " | ".join(map(shlex.join, self.commands)), file=sys.stderr, flush=True)
+        self._log_start = os.fstat(2).st_size
+        programs = [find(command[0]) for command in self.commands]
+        with contextlib.ExitStack() as stack:
+            last_output = stack.enter_context(stdout.open("wb")) if isinstance(stdout, Path) else stdout
+            source: IO[bytes] | int | None = subprocess.PIPE if feed else subprocess.DEVNULL
+            for program, command in zip(programs, self.commands, strict=True):
+                is_last = command is self.commands[-1]
+                process = subprocess.Popen(
+                    command,
+                    executable=program,
+                    stdin=source,
+                    stdout=last_output if is_last else subprocess.PIPE,
+                    cwd=cwd,
+                    close_fds=False,
+                )
+                self.processes.append(process)
+                if not is_last and process.stdout:
+                    source = stack.enter_context(process.stdout)
+
+    @property
+    def stdin(self) -> IO[bytes]:
+        assert self.processes[0].stdin
+        return self.processes[0].stdin
+
+    @property
+    def stdout(self) -> IO[bytes]:
+        assert self.processes[-1].stdout
+        return self.processes[-1].stdout
+
+    def __enter__(self) -> "Pipeline":
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
+        ours_failed = kind is not None and not issubclass(kind, BrokenPipeError)
+        for stream in filter(None, (self.processes[0].stdin, self.processes[-1].stdout)):
+            with contextlib.suppress(BrokenPipeError):
+                stream.close()
+        if ours_failed:
+            for process in self.processes:
+                process.kill()
+        codes = [process.wait() for process in self.processes]
+        failed = [(command[0], code) for command, code in zip(self.commands, codes, strict=True) if code]
+        if failed and not ours_failed:
+            # A broken pipe is the effect of a later program's failure.
+            program, code = min(failed, key=lambda failure: failure[1] == -signal.SIGPIPE)
+            raise UserError(
+                "\n  ".join([f"{program} {describe_exit(code)}", *telling_lines(task_log_text(self._log_start))])
+            )
+
+
+def task_log_text(start: int = 0) -> str:
+    """What has been written to the running task's log from this offset on."""
+    if not (log := os.environ.get(LOG_VARIABLE)):
+        return ""
+    with Path(log).open("rb") as stream:
+        stream.seek(start)
+        return stream.read().decode(errors="replace")
+
+
+def telling_lines(messages: str) -> list[str]:
+    lines = [line[:400] for line in messages.splitlines() if line.strip()]
+    errors = [line for line in lines if line.startswith(("ERROR", "FATAL", "ASSERTION"))]
+    warnings = [line for line in lines if line.startswith("WARNING")]
+    return [*warnings[:2], *errors[:2]] or lines[-3:]
+
+
+def run(
+    *commands: Command, stdout: Path | None = None, feed: str | bytes | None = None, cwd: Path | None = None
+) -> None:
+    with Pipeline(*commands, feed=feed is not None, stdout=stdout, cwd=cwd) as pipeline:
+        if feed is not None:
+            pipeline.stdin.write(feed.encode() if isinstance(feed, str) else feed)
+
+
+def output_of(*commands: Command) -> bytes:
+    with Pipeline(*commands, stdout=subprocess.PIPE) as pipeline:
+        return pipeline.stdout.read()
+
+
+def query(*command: str | Path, feed: str = "") -> str:
+    """Ask one quick program a question from a step's driver, outside any task."""
+    reply = subprocess.run(
+        [find(str(command[0])), *command[1:]], input=feed, capture_output=True, text=True, errors="replace"
+    )
+    if reply.returncode:
+        problem = f"`{shlex.join(map(str, command))}` {describe_exit(reply.returncode)}"
+        raise UserError("\n  ".join([problem, *telling_lines(reply.stderr)]))
+    return reply.stdout

@@ -1,0 +1,50 @@
+"""The tables that one job needs, in a folder of their own."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from steps_py.console import say
+from steps_py.errors import UserError, some
+from steps_py.files import digest, write_atomically
+from steps_py.jobs.record import stamp_digest
+from steps_py.kaldi.datadir import DataDir, check_speaker_order, format_data_dir
+from steps_py.kaldi.split import speaker_split
+from steps_py.kaldi.tables import Table
+
+
+@dataclass(frozen=True)
+class Shard:
+    folder: Path
+    utterances: Sequence[str]
+
+
+def features_digest(data: DataDir) -> str:
+    """Also checks that the features are complete, and in the order that Kaldi's programs need."""
+    check_speaker_order(data.utt2spk, data.path)
+    if gone := [archive for archive in data.archives if not archive.endswith("|") and not Path(archive).exists()]:
+        raise UserError(
+            f"the features of {data.path} were in {some(gone, 2)}, now gone. Run `steps-py make-feats {data.path}`."
+        )
+    tables = [sorted(data.need(name).items()) for name in ("utt2spk", "feats.scp", "cmvn.scp")]
+    return digest([tables, stamp_digest(data.archives)])
+
+
+def split_by_speaker(data: DataDir, nj: int, say_if_fewer: bool = True) -> list[list[str]]:
+    if nj > len(data.speakers) and say_if_fewer:
+        say(f"{data.path} has {len(data.speakers)} speakers, so that many jobs are used and not {nj}")
+    return speaker_split(list(data.speakers.values()), min(nj, len(data.speakers)))
+
+
+def write_shards(data: DataDir, parts: Sequence[Sequence[str]], folder: Path, text: Table | None = None) -> list[Shard]:
+    shards = []
+    for number, keys in enumerate(parts, 1):
+        sources = {"utt2spk": data.utt2spk, "feats.scp": data["feats.scp"]} | ({"text": text} if text else {})
+        tables = {name: {key: table[key] for key in keys} for name, table in sources.items()}
+        tables["cmvn.scp"] = {speaker: data["cmvn.scp"][speaker] for speaker in tables["utt2spk"].values()}
+        shards.append(Shard(folder / str(number), keys))
+        for name, content in format_data_dir(tables).items():
+            # A job of an interrupted run may still be reading the same file.
+            if not (shards[-1].folder / name).exists():
+                write_atomically(shards[-1].folder / name, content)
+    return shards

@@ -1,0 +1,102 @@
+"""Where each utterance's audio is, from wav.scp and segments. No audio is opened here."""
+
+import math
+import os
+import shlex
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+
+from steps_py.errors import UserError
+from steps_py.kaldi.datadir import DataDir
+from steps_py.kaldi.tables import archive_of
+
+# Written by front ends: `utterance samples_before path`, the file holding the audio before and after the utterance.
+CONTEXT_TABLE = "utt2context"
+AUDIO_SUFFIXES = (".wav", ".flac", ".sph", ".wv1", ".ogg", ".opus", ".mp3", ".aif", ".aiff", ".au", ".w64", ".caf")
+
+
+@dataclass(frozen=True)
+class Source:
+    utterance: str
+    location: str  # a path, `archive:offset`, or a command that ends in |
+    start: float = 0.0
+    end: float | None = None
+    channel: int | None = None
+    free_from: float = 0.0  # no other utterance lies between here and `start`
+    free_until: float | None = None
+    context: str | None = None  # an entry of CONTEXT_TABLE
+
+
+@dataclass(frozen=True)
+class Segment:
+    recording: str
+    start: float
+    end: float | None
+    channel: int | None
+
+
+def parse_segment(data: DataDir, utterance: str) -> Segment:
+    line = data["segments"][utterance]
+    try:
+        recording, start, end, *channel = line.split()
+        first, last = float(start), float(end)
+        if len(channel) > 1 or not 0 <= first < math.inf or not (first < last < math.inf or last == -1):
+            raise ValueError
+        return Segment(recording, first, None if last == -1 else last, int(channel[0]) if channel else None)
+    except ValueError:
+        raise UserError(
+            f"{data.path / 'segments'}: `{utterance} {line}` is not `utterance recording start end`, "
+            "in seconds with the end after the start. Correct or delete the line."
+        ) from None
+
+
+def read_sources(data: DataDir, whole_recordings: bool = False) -> list[Source]:
+    """Utterances of one recording come together, so that a pipe is run once."""
+    if "segments" not in data:
+        audio, context = data.need("wav.scp"), data[CONTEXT_TABLE] if CONTEXT_TABLE in data else {}
+        return [Source(key, audio[key], context=context.get(key)) for key in data.utterances]
+    segments = {key: parse_segment(data, key) for key in data.need("segments")}
+    audio = data.need("wav.scp")
+    if whole_recordings:
+        return [Source(key, audio[key]) for key in sorted(data.recordings(segments))]
+    sources = []
+    in_time_order = sorted(segments, key=lambda key: (segments[key].recording, segments[key].start, key))
+    for recording, group in groupby(in_time_order, lambda key: segments[key].recording):
+        keys, taken_until = list(group), 0.0
+        for key, following in zip(keys, [*keys[1:], None], strict=True):
+            segment, free_until = segments[key], segments[following].start if following else None
+            sources.append(
+                Source(key, audio[recording], segment.start, segment.end, segment.channel, taken_until, free_until)
+            )
+            taken_until = max(taken_until, segment.end or segment.start)
+    return sources
+
+
+def audio_files(sources: Iterable[Source]) -> list[str]:
+    """The files that the audio may come from. Of a command, any word may be one."""
+    files: dict[str, None] = {}
+    for location in dict.fromkeys(source.location for source in sources):
+        if location.endswith("|"):
+            try:
+                files.update(dict.fromkeys(word for word in shlex.split(location[:-1]) if "." in word.strip(".")))
+            except ValueError:  # the shell will say what is wrong with it
+                continue
+        else:
+            files[archive_of(location)] = None
+    return list(files)
+
+
+def list_audio(folder: Path) -> list[Path]:
+    """Audio files at any depth, without hidden ones such as the `._` files of macOS."""
+    found = []
+    for parent, subfolders, names in os.walk(folder, followlinks=True):
+        subfolders[:] = [name for name in subfolders if not name.startswith(".")]
+        found += [Path(parent, n) for n in names if n.lower().endswith(AUDIO_SUFFIXES) and not n.startswith(".")]
+    return sorted(found)
+
+
+def wav_name(key: str) -> str:
+    """A file name for an id, which may hold a slash."""
+    return key.replace("%", "%25").replace("/", "%2F") + ".wav"

@@ -1,0 +1,98 @@
+"""One utterance's samples, and the audio around them."""
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from itertools import groupby
+from typing import TypeVar
+
+import numpy as np
+
+from steps_py.algorithms.arrays import Floats
+from steps_py.errors import UserError, some
+from steps_py.jobs.task import report_progress
+from steps_py.kaldi.audio import Recording
+from steps_py.kaldi.sources import Source
+
+R = TypeVar("R")
+
+# As in Kaldi, a segment may end this far past its recording: durations get rounded.
+LARGEST_OVERSHOOT_SECONDS = 0.5
+USUAL_CURE = "Repair the audio, or drop unusable utterances with `steps-py fix-data --check-audio DATA`."
+
+
+class UtteranceAudio:
+    """Positions count from the utterance's first sample; `before` and `after` more samples can be read."""
+
+    def __init__(self, source: Source, recording: Recording) -> None:
+        self.source, self.recording, self.rate = source, recording, recording.rate
+        self._offset = round(source.start * self.rate)
+        end = recording.length if source.end is None else round(source.end * self.rate)
+        if self._offset >= recording.length or end > recording.length + LARGEST_OVERSHOOT_SECONDS * self.rate:
+            span = f"{source.start:g} to {end / self.rate:g} s"
+            raise UserError(
+                f"its segment, {span}, ends after {source.location} does ({recording.length / self.rate:g} s)"
+            )
+        end = min(end, recording.length)
+        self.length = end - self._offset
+        if self.length <= 0:
+            raise UserError("its segment has no samples")
+        limit = recording.length if source.free_until is None else round(source.free_until * self.rate)
+        self.before = max(0, self._offset - round(source.free_from * self.rate))
+        self.after = max(0, min(limit, recording.length) - end)
+        self._surroundings: Floats | None = None
+        if source.context:
+            count, location = source.context.split(None, 1)
+            with Recording(location) as context:
+                self._surroundings = context.read(0, context.length)
+            self.before, self.after = int(count), context.length - int(count)
+
+    def read(self, first: int, last: int) -> Floats:
+        """Samples of shape (channels, time)."""
+        if self._surroundings is None:
+            return self.recording.read(self._offset + first, self._offset + last)
+        head = self._surroundings[:, self.before + min(first, 0) : self.before]
+        tail = self._surroundings[:, self.before : self.before + max(last - self.length, 0)]
+        return np.concatenate([head, self.recording.read(max(first, 0), min(last, self.length)), tail], axis=1)
+
+    def channel(self, asked: int | None) -> int:
+        """The segment's own channel, else the one asked for, else the first, as in Kaldi."""
+        chosen = next((choice for choice in (self.source.channel, asked) if choice is not None), 0)
+        if not 0 <= chosen < self.recording.channels:
+            count = self.recording.channels
+            raise UserError(f"{self.source.location} has no channel {chosen}: it has {count}, counted from 0")
+        return chosen
+
+
+def visit_utterances(
+    sources: Sequence[Source], visit: Callable[[int, UtteranceAudio], R]
+) -> tuple[list[R], dict[str, str]]:
+    """Call `visit(position, audio)` for each source. Return the results, and the cause for each that failed."""
+    results, problems = [], {}
+    for location, group in groupby(enumerate(sources), lambda item: item[1].location):
+        with ExitStack() as stack:
+            recording, unreadable = None, ""
+            try:
+                recording = stack.enter_context(Recording(location))
+            except UserError as error:
+                unreadable = str(error)
+            for position, source in group:
+                try:
+                    if recording is None:
+                        raise UserError(unreadable)
+                    results.append(visit(position, UtteranceAudio(source, recording)))
+                except UserError as error:
+                    problems[source.utterance] = str(error)
+                report_progress(source.utterance)
+    return results, problems
+
+
+def map_utterances(
+    sources: Sequence[Source], visit: Callable[[int, UtteranceAudio], R], cure: str = USUAL_CURE
+) -> list[R]:
+    """Go through all sources even after a failure, so that one run names every bad file."""
+    results, problems = visit_utterances(sources, visit)
+    if problems:
+        lines = [f"utterance {key}: {cause}" for key, cause in problems.items()]
+        print("\n".join(lines))
+        raise UserError(some(lines, 10, "\n  ") + f"\n  {cure}")
+    return results

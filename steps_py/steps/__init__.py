@@ -1,0 +1,1 @@
+"""Steps: directories in, one directory out."""

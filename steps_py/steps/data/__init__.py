@@ -1,0 +1,1 @@
+"""Steps that make, check and reshape data directories."""

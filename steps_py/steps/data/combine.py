@@ -1,0 +1,84 @@
+"""combine-data: several data directories as one."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from steps_py.console import say, warn
+from steps_py.errors import UserError, some
+from steps_py.kaldi import chain
+from steps_py.kaldi.datadir import FEATURE_FILES, DataDir, check_speaker_order, format_data_dir
+from steps_py.kaldi.sources import CONTEXT_TABLE
+from steps_py.kaldi.tables import Table
+from steps_py.steps.data.output import publish_tables, referenced_files
+
+
+def combine_data(out: Path, sources: Sequence[Path]) -> None:
+    parts = [DataDir(source) for source in sources]
+    part_tables = [part.subset(part.utterances) for part in parts]
+    _check_distinct(parts)
+    _fill_gaps(part_tables)
+    names = [name for name in part_tables[0] if all(name in tables for tables in part_tables)]
+    if partial := sorted({name for tables in part_tables for name in tables} - {*names, *FEATURE_FILES}):
+        warn(f"left out {', '.join(partial)}, which not all of the directories have")
+    if "feats.scp" in names:
+        features = [part.read_chain().features for part in parts]
+        for part, stages in zip(parts, features, strict=True):
+            chain.check_same_features(features[0], parts[0].path, stages, part.path)
+    if "cmvn.scp" in names and _conflicts("cmvn.scp", part_tables):
+        names.remove("cmvn.scp")
+        say(f"the directories share speakers, whose statistics no longer hold: run `steps-py make-feats {out}`")
+    for name in names:
+        if conflicts := _conflicts(name, part_tables):
+            raise UserError(f"the directories disagree on {some(conflicts)} in {name}. Give them different ids.")
+    merged = {name: {key: value for tables in part_tables for key, value in tables[name].items()} for name in names}
+    try:
+        check_speaker_order(merged["utt2spk"], out)
+    except UserError as error:
+        warn(str(error))
+    texts = format_data_dir(merged) | _plain_files(parts, part_tables)
+    publish_tables("combine-data", texts, out, [*sources, *referenced_files(merged)])
+
+
+def _check_distinct(parts: Sequence[DataDir]) -> None:
+    seen: set[str] = set()
+    for part in parts:
+        if repeated := seen.intersection(part.utt2spk):
+            raise UserError(f"{part.path} repeats the utterances {some(sorted(repeated))}. Give the copies other ids.")
+        seen.update(part.utt2spk)
+
+
+def _fill_gaps(part_tables: Sequence[dict[str, Table]]) -> None:
+    """Make the tables whose absence has a meaning, so that the other directories' entries survive."""
+    present = {name for tables in part_tables for name in tables}
+    for tables in part_tables:
+        keys, durations = tables["utt2spk"], tables.get("utt2dur", {})
+        defaults = {
+            "utt2uniq": {key: key for key in keys},
+            "utt2noise": dict.fromkeys(keys, "clean"),
+            "utt2snr": dict.fromkeys(keys, "clean"),
+            "segments": {key: f"{key} 0 {durations.get(key, -1)}" for key in keys},
+            CONTEXT_TABLE: {},
+        }
+        for name in present.intersection(defaults):
+            tables.setdefault(name, defaults[name])
+
+
+def _conflicts(name: str, part_tables: Sequence[dict[str, Table]]) -> list[str]:
+    seen: Table = {}
+    return [
+        key for tables in part_tables for key, value in tables[name].items() if seen.setdefault(key, value) != value
+    ]
+
+
+def _plain_files(parts: Sequence[DataDir], part_tables: Sequence[dict[str, Table]]) -> dict[str, str]:
+    files = [part.plain_files(tables) for part, tables in zip(parts, part_tables, strict=True)]
+    texts = {name: text for name, text in files[0].items() if all(other.get(name) == text for other in files)}
+    if all("stm" in other for other in files):
+        lines = {line for other in files for line in other["stm"].splitlines(keepends=True)}
+        texts["stm"] = "".join(sorted(lines, key=_stm_order))
+    return texts
+
+
+def _stm_order(line: str) -> tuple[list[str], float, str]:
+    fields = line.split()
+    return ([], 0.0, line) if line.startswith(";;") else (fields[:2], float(fields[3]), line)

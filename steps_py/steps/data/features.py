@@ -1,0 +1,77 @@
+"""make-feats: features and per-speaker CMVN statistics, added to a data directory."""
+
+from pathlib import Path
+
+from steps_py.console import warn
+from steps_py.errors import some
+from steps_py.files import digest, write_atomically
+from steps_py.jobs.launcher import Jobs
+from steps_py.jobs.record import content_digest, stamp_digest
+from steps_py.jobs.step import Output, Step, open_step
+from steps_py.jobs.task import call
+from steps_py.kaldi.chain import Chain
+from steps_py.kaldi.datadir import FEATURE_FILES, DataDir
+from steps_py.kaldi.programs import run
+from steps_py.kaldi.sources import Source, audio_files, read_sources
+from steps_py.kaldi.split import even_parts
+from steps_py.kaldi.tables import Table, read_scp, write_table
+from steps_py.steps.data.feature_options import FeatureOptions
+
+TABLES = ("feats.scp", "cmvn.scp", "utt2num_frames", "frame_shift")
+
+
+def make_feats(
+    path: Path, options: FeatureOptions, jobs: Jobs, log_dir: Path | None = None, feature_dir: Path | None = None
+) -> None:
+    data = DataDir(path)
+    sources = read_sources(data)
+    name = path.resolve().name
+    inputs = {"tables": digest([sources, sorted(data.utt2spk.items())]), "audio": stamp_digest(audio_files(sources))}
+    options.stage()  # refuse wrong options while the old features are still there
+
+    in_place = Output(path, "feats.scp", (*FEATURE_FILES, "split[0-9]*"), slot="features")
+    output = Output(feature_dir / f"{name}-{digest(path.resolve())[:6]}", "feats.scp") if feature_dir else in_place
+    # The scp files hold absolute paths, so a directory that was moved needs new ones.
+    with open_step("make-feats", output, options, inputs | {"place": digest(output.directory.resolve())}, jobs) as step:
+        if step:
+            step.logs = (log_dir / name).absolute() if log_dir else step.logs
+            _extract(step, data, sources, options, jobs)
+    if feature_dir:
+        made = {"tables": content_digest(output.directory / table for table in TABLES)}
+        with open_step("make-feats", in_place, {}, made) as step:
+            if step:
+                step.copy(output.directory, TABLES)
+
+
+def _extract(step: Step, data: DataDir, sources: list[Source], options: FeatureOptions, jobs: Jobs) -> None:
+    from steps_py.steps.data.extract import extract_features
+
+    parts = step.run(
+        "feats", [call(extract_features, list(p), options) for p in even_parts(sources, jobs.nj)], len(sources)
+    )
+    # Other features get another name: a subset's old offsets must never point into new archives.
+    archives = Path("feats") / f"{options.type}-{digest([step.fingerprint, jobs.nj])[:8]}"
+    published: Table = {}
+    frames: dict[str, int] = {}
+    for number, part in enumerate(parts, 1):
+        step.keep(part.folder / "feats.ark", f"{archives}/{number}.ark")
+        for key, entry in read_scp(part.folder / "feats.scp", part.folder).items():
+            published[key] = f"{step.out / archives}/{number}.ark:{entry.rpartition(':')[2]}"
+        frames |= part.value.frames
+    for note in sorted({note for part in parts for note in part.value.notes}):
+        warn(f"{note}: {some((key for part in parts for key in part.value.notes.get(note, ())), 3)}")
+
+    spk2utt = write_table(step.work / "spk2utt", {speaker: " ".join(keys) for speaker, keys in data.speakers.items()})
+    statistics = step.run_one("cmvn", call(compute_cmvn, [part.folder for part in parts], spk2utt))
+    step.keep(statistics.folder / "cmvn.ark", f"{archives}/cmvn.ark")
+    Chain(features=[options.stage()]).write(step.staging / archives)
+    write_table(step.staging / "feats.scp", published)
+    write_table(step.staging / "cmvn.scp", read_scp(statistics.folder / "cmvn.scp", step.out / archives))
+    write_table(step.staging / "utt2num_frames", frames)
+    write_atomically(step.staging / "frame_shift", f"{options.frame_shift / 1000:g}\n")
+
+
+def compute_cmvn(folder: Path, parts: list[Path], spk2utt: Path) -> None:
+    entries = {key: entry for part in parts for key, entry in read_scp(part / "feats.scp", part).items()}
+    write_table(folder / "feats.scp", entries)
+    run(["compute-cmvn-stats", f"--spk2utt=ark:{spk2utt}", "scp:feats.scp", "ark,scp:cmvn.ark,cmvn.scp"], cwd=folder)

@@ -1,0 +1,35 @@
+"""Writing a data directory as a step's output."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from steps_py.files import digest, write_atomically
+from steps_py.jobs.step import Output, Step, open_step
+from steps_py.kaldi.datadir import FILE_PATTERNS
+
+
+def data_output(directory: Path, sources: Sequence[Path | str]) -> Output:
+    return Output(directory, "utt2spk", FILE_PATTERNS, sources=sources)
+
+
+def stage_files(step: Step, texts: Mapping[str, str]) -> None:
+    for name, text in texts.items():
+        write_atomically(step.staging / name, text)
+
+
+def publish_tables(name: str, texts: Mapping[str, str], out: Path, sources: Sequence[Path | str]) -> None:
+    """For steps that only rearrange tables.
+
+    Their result stands in for their inputs, so a change that does not reach the output, such as features that only
+    one of the combined sets has, does not throw away what was computed from it.
+    """
+    digests = {file: digest(text.encode()) for file, text in texts.items()}
+    with open_step(name, data_output(out, sources), {}, digests) as step:
+        if step:
+            stage_files(step, texts)
+
+
+def referenced_files(tables: Mapping[str, Mapping[str, str]]) -> list[str]:
+    """One audio file or archive of each folder that the tables point into."""
+    locations = (value for name in ("wav.scp", "feats.scp") for value in tables.get(name, {}).values())
+    return list({path.rpartition("/")[0]: path for path in locations if not path.endswith("|")}.values())

@@ -1,0 +1,53 @@
+"""doctor: what is missing, and how to get it."""
+
+import importlib
+import shutil
+import sys
+from pathlib import Path
+
+from steps_py import __version__
+from steps_py.errors import UserError
+from steps_py.jobs.launcher import make_launcher
+from steps_py.kaldi.install import KALDI_PROGRAMS, OPENGRM_PROGRAMS, program_problem
+from steps_py.kaldi.programs import find, search_path
+
+
+def doctor(cmds: tuple[str, ...]) -> None:
+    print(f"steps-py {__version__}, Python {sys.version.split()[0]} in {sys.prefix}")
+    kaldi = [*filter(None, map(program_problem, KALDI_PROGRAMS))]
+    place = "" if kaldi else f" in {Path(find('gmm-est')).parent}"
+    shell_tools = [f"{name} was not found" for name in ("bash", "gzip") if not shutil.which(name)]
+    needed = [
+        _line(f"Kaldi{place}", kaldi, "Run `steps-py install-kaldi`, or set KALDI_ROOT to your build."),
+        _line("Python libraries", _import_problems(), "Install steps-py again; soundfile may need libsndfile."),
+        _line("bash and gzip", shell_tools, "Install them with your system's package manager."),
+        *(_line(f"--cmd {cmd}", _launcher_problems(cmd), "") for cmd in dict.fromkeys(cmds)),
+    ]
+    opengrm = [*filter(None, map(program_problem, OPENGRM_PROGRAMS))]
+    _line("OpenGrm, for format-lm --text", opengrm, "Run `steps-py install-kaldi --force`.", "optional")
+    shorten = any(shutil.which(name, path=search_path()) for name in ("sph2pipe", "ffmpeg"))
+    _line("shorten-compressed SPHERE", [] if shorten else ["no decoder"], "Install sph2pipe or ffmpeg.", "optional")
+    if not all(needed):
+        raise UserError("something that is needed is missing; see above.")
+
+
+def _line(what: str, problems: list[str], cure: str, label: str = "MISSING") -> bool:
+    print(f"{label:<9}{what}: {problems[0].rstrip('.')}. {cure}" if problems else f"{'ok':<9}{what}")
+    return not problems
+
+
+def _import_problems() -> list[str]:
+    try:
+        for name in ("numpy", "soundfile", "soxr", "rapidfuzz", "rich"):
+            importlib.import_module(name)
+    except (ImportError, OSError) as error:
+        return [str(error)]
+    return []
+
+
+def _launcher_problems(cmd: str) -> list[str]:
+    try:
+        make_launcher(cmd).close()
+    except UserError as error:
+        return [str(error)]
+    return []

@@ -1,0 +1,1 @@
+"""Steps that turn the audio of a data directory into other audio."""

@@ -1,0 +1,31 @@
+"""denoise: single-channel spectral enhancement."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+from steps_py.options import option
+from steps_py.steps.frontend.front_end import FrontEnd
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from steps_py.algorithms.arrays import Diagnostics, Excerpt, Floats
+
+
+@dataclass(frozen=True)
+class Denoiser(FrontEnd):
+    name = "denoise"
+    context_seconds = 2.0
+
+    method: Literal["ess"] = option("ess", "ess is extended spectral subtraction.")
+    domain: Literal["magnitude", "power"] = option("magnitude", "ess: the spectrum that is subtracted from.")
+    exponent: float = option(2.0, "ess: exponent of the noise filter.", low=0.25, high=4)
+    smoothing: float = option(0.95, "Weight of the old noise estimate, for each 16 ms.", low=0.5, high=0.9999)
+    gain_floor: float = option(0.0, "Lowest gain of any bin.", low=0, high=1)
+
+    def process(self, excerpt: "Excerpt", rng: "np.random.Generator") -> "tuple[Floats, Diagnostics]":
+        from steps_py.algorithms.arrays import level_change_db
+        from steps_py.algorithms.denoise import denoise
+
+        output = denoise(excerpt.samples[0], excerpt.rate, **vars(self))
+        return output, {"level_change_db": level_change_db(excerpt.utterance[0], output[excerpt.start : excerpt.end])}

@@ -1,0 +1,121 @@
+"""The one driver that maps a front end over a data directory."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from steps_py.console import warn
+from steps_py.errors import UserError, some
+from steps_py.files import digest, write_delimited
+from steps_py.jobs.launcher import Jobs
+from steps_py.jobs.record import stamp_digest
+from steps_py.jobs.step import Step, open_step
+from steps_py.jobs.task import call
+from steps_py.kaldi.chain import Chain, Stage, read_chain
+from steps_py.kaldi.datadir import FEATURE_FILES, DataDir, format_data_dir
+from steps_py.kaldi.sources import CONTEXT_TABLE, Source, audio_files, parse_segment, read_sources, wav_name
+from steps_py.kaldi.split import even_parts
+from steps_py.kaldi.tables import Table, format_seconds
+from steps_py.options import option
+from steps_py.steps.data.output import data_output, stage_files
+from steps_py.steps.frontend.front_end import FrontEnd
+
+DIAGNOSTICS = "diagnostics.tsv"
+
+
+@dataclass(frozen=True)
+class Reading:
+    whole_recordings: bool = option(False, "Process recordings rather than segments, and keep the segments file.")
+    channel: int | None = option(None, "Channel of multi-channel audio, from 0. The default is the first.", low=0)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Which audio becomes which output through which front end, and what else the output holds."""
+
+    sources: list[Source]
+    keys: list[str]
+    stages: list[Stage]
+    choices: list[int]  # for each source, its position in `stages`
+    tables: dict[str, Table]
+    chain: Chain
+    plain_files: dict[str, str] = field(default_factory=dict)
+    channel: int | None = None
+
+
+def tables_that_outlive_audio(data: DataDir, whole_recordings: bool = False) -> dict[str, Table]:
+    def outlives(name: str) -> bool:
+        if name in (*FEATURE_FILES, "wav.scp", CONTEXT_TABLE):
+            return False
+        return whole_recordings or not (name == "segments" or name.startswith("reco2"))
+
+    return {name: table for name, table in data.subset(data.utterances).items() if outlives(name)}
+
+
+def enhance(
+    data: DataDir, out: Path, front_end: FrontEnd, reading: Reading, jobs: Jobs, files: Sequence[Path] = ()
+) -> None:
+    """One output for each utterance or recording, under the same id. `files` are those that the front end reads."""
+    sources = read_sources(data, reading.whole_recordings)
+    tables = tables_that_outlive_audio(data, reading.whole_recordings)
+    plain = {}
+    if reading.whole_recordings:
+        plain = {
+            name: text
+            for name, text in data.plain_files(data.subset(data.utterances)).items()
+            if name in ("stm", "glm")
+        }
+        if by_channel := [key for key in tables.get("segments", ()) if parse_segment(data, key).channel is not None]:
+            raise UserError(f"the segments of {some(by_channel)} name a channel. Leave out --whole-recordings.")
+    chain = read_chain(data.path)
+    plan = Plan(
+        sources,
+        [source.utterance for source in sources],
+        [front_end.stage()],
+        [0] * len(sources),
+        tables,
+        replace(chain, audio=[*chain.audio, front_end.stage()]),
+        plain,
+        reading.channel,
+    )
+    run_plan(front_end.name, [data.path, *files], out, plan, {**front_end.stage().options, **vars(reading)}, jobs)
+
+
+def run_plan(name: str, read: Sequence[Path], out: Path, plan: Plan, options: Mapping[str, Any], jobs: Jobs) -> None:
+    """`read` has the input directories, and any files that the front ends read."""
+    files: list[Path | str] = [*audio_files(plan.sources), *(path for path in read if not path.is_dir())]
+    inputs = {"plan": digest([plan, out.resolve()]), "audio": stamp_digest(files)}
+    with open_step(name, data_output(out, [*read, *files]), options, inputs, jobs) as step:
+        if step:
+            _render(step, plan, jobs)
+
+
+def _render(step: Step, plan: Plan, jobs: Jobs) -> None:
+    from steps_py.steps.frontend.render import render
+
+    calls = []
+    for part in even_parts(range(len(plan.sources)), jobs.nj):
+        used = {choice: position for position, choice in enumerate(sorted({plan.choices[i] for i in part}))}
+        sources, keys = [plan.sources[i] for i in part], [plan.keys[i] for i in part]
+        choices = [used[plan.choices[i]] for i in part]
+        calls.append(call(render, sources, keys, [plan.stages[choice] for choice in used], choices, plan.channel))
+    results = step.run("render", calls, len(plan.sources))
+    for result in results:
+        step.keep_all(result.folder)
+    outputs = sorted((output for result in results for output in result.value), key=lambda output: output.key)
+    if guessed := [output.key for output in outputs if output.used_first_channel]:
+        warn(f"several channels, of which the first was used (--channel): {some(guessed, 3)}")
+
+    tables = plan.tables | {"wav.scp": {output.key: f"{step.out}/wav/{wav_name(output.key)}" for output in outputs}}
+    durations = {output.key: format_seconds(output.seconds) for output in outputs}
+    tables["reco2dur" if "segments" in tables else "utt2dur"] = durations
+    if with_context := [output for output in outputs if output.context_before is not None]:
+        tables[CONTEXT_TABLE] = {
+            o.key: f"{o.context_before} {step.out}/context/{wav_name(o.key)}" for o in with_context
+        }
+    stage_files(step, format_data_dir(tables) | plan.plain_files)
+    plan.chain.write(step.staging)
+    write_delimited(
+        step.staging / DIAGNOSTICS, [{"id": output.key, **row} for output in outputs for row in output.rows]
+    )

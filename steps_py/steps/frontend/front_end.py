@@ -1,0 +1,40 @@
+"""What a front end is, and the table that names them all."""
+
+import pkgutil
+from typing import TYPE_CHECKING, ClassVar
+
+from steps_py.files import from_json, to_json
+from steps_py.kaldi.chain import Stage
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from steps_py.algorithms.arrays import Diagnostics, Excerpt, Floats
+
+FRONT_ENDS = {
+    "add-noise": "steps_py.steps.frontend.add_noise:NoiseMixer",
+    "denoise": "steps_py.steps.frontend.denoise:Denoiser",
+}
+
+
+class FrontEnd:
+    """A subclass is a frozen dataclass of its options. It imports numpy only when it runs, to keep commands quick."""
+
+    name: ClassVar[str]
+    # Whether it gets all channels, rather than the one that `channel` or the segment names.
+    multichannel: ClassVar[bool] = False
+    context_seconds: ClassVar[float] = 1.0
+    # Longer audio comes in blocks, each with its neighbours as context. None means that it cannot be cut.
+    block_seconds: ClassVar[float | None] = 60.0
+
+    def process(self, excerpt: "Excerpt", rng: "np.random.Generator") -> "tuple[Floats, Diagnostics]":
+        """The whole excerpt, context included, as (time,) or (channels, time); and what was done, by column name."""
+        raise NotImplementedError
+
+    def stage(self) -> Stage:
+        return Stage.of(self.name, self)
+
+
+def build_front_end(stage: Stage) -> FrontEnd:
+    front_end: FrontEnd = from_json(to_json(stage.options), pkgutil.resolve_name(FRONT_ENDS[stage.name]))
+    return front_end

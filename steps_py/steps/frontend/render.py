@@ -1,0 +1,87 @@
+"""The task that runs front ends over utterances and writes their audio."""
+
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+from steps_py.algorithms.arrays import Diagnostics, Excerpt, Floats, decibels, seeded
+from steps_py.files import write_atomically
+from steps_py.kaldi.audio import to_pcm, wav_bytes, wav_header
+from steps_py.kaldi.chain import Stage
+from steps_py.kaldi.sources import Source, wav_name
+from steps_py.kaldi.utterance_audio import UtteranceAudio, map_utterances
+from steps_py.steps.frontend.front_end import FrontEnd, build_front_end
+
+CROSS_FADE_SECONDS = 0.05
+LARGEST_SAMPLE = 32767 / 32768
+
+
+@dataclass(frozen=True)
+class Rendered:
+    key: str
+    seconds: float
+    context_before: int | None  # samples, if a context file was written
+    used_first_channel: bool
+    rows: list[Diagnostics]  # one for each block
+
+
+def render(
+    folder: Path, sources: list[Source], keys: list[str], stages: list[Stage], choices: list[int], channel: int | None
+) -> list[Rendered]:
+    """Source i becomes `keys[i]` through `stages[choices[i]]`."""
+    front_ends = [build_front_end(stage) for stage in stages]
+    (folder / "wav").mkdir()
+    return map_utterances(
+        sources, lambda i, audio: _render_one(folder, keys[i], audio, front_ends[choices[i]], channel)
+    )
+
+
+def _render_one(folder: Path, key: str, audio: UtteranceAudio, front_end: FrontEnd, channel: int | None) -> Rendered:
+    rows, peak = [], 0.0
+    edges: list[Floats] = []  # the processed context, before and after
+    # The peak decides the gain, so long output waits on disk until it is known.
+    with tempfile.SpooledTemporaryFile(1 << 25, dir=str(folder)) as spool:
+        for output, row in process_blocks(audio, front_end, channel, seeded(front_end.name, key)):
+            spool.write(output.utterance.T.astype(np.float32).tobytes())
+            peak = max(peak, float(np.abs(output.samples).max()))
+            edges = [edges[0] if edges else output.samples[:, : output.start], output.samples[:, output.end :]]
+            rows.append(row)
+        gain, channels = LARGEST_SAMPLE / peak if peak > 1 else 1.0, len(edges[0])
+        spool.seek(0)
+        with (folder / "wav" / wav_name(key)).open("wb") as wav:
+            wav.write(wav_header(audio.length, audio.rate, channels))
+            while chunk := spool.read(1 << 22):
+                wav.write(to_pcm(np.frombuffer(chunk, np.float32) * gain).tobytes())
+    context = np.concatenate(edges, axis=1)
+    if context.size:
+        write_atomically(folder / "context" / wav_name(key), wav_bytes(context * gain, audio.rate))
+    guessed = not front_end.multichannel and audio.recording.channels > 1 and {channel, audio.source.channel} == {None}
+    rows = [row | {"output_gain_db": decibels(gain**2)} for row in rows]
+    return Rendered(key, audio.length / audio.rate, edges[0].shape[1] if context.size else None, guessed, rows)
+
+
+def process_blocks(
+    audio: UtteranceAudio, front_end: FrontEnd, channel: int | None, rng: np.random.Generator
+) -> Iterator[tuple[Excerpt, Diagnostics]]:
+    """The processed utterance in consecutive blocks, each faded in from the end of the one before."""
+    context = round(front_end.context_seconds * audio.rate)
+    count = -(-audio.length // round(front_end.block_seconds * audio.rate)) if front_end.block_seconds else 1
+    fading_out: Floats | None = None
+    for start, end in pairwise(block * audio.length // count for block in range(count + 1)):
+        first, last = max(start - context, -audio.before), min(end + context, audio.length + audio.after)
+        samples = audio.read(first, last)
+        if not front_end.multichannel:
+            samples = samples[None, audio.channel(channel)]
+        processed, row = front_end.process(Excerpt(samples, audio.rate, start - first, end - first), rng)
+        output = Excerpt(np.atleast_2d(processed), audio.rate, start - first, end - first)
+        if output.samples.shape[1] != last - first or not np.isfinite(output.samples).all():
+            raise ValueError(f"{front_end.name} changed the length of {audio.source.utterance} or gave NaN")
+        if fading_out is not None:
+            joint = output.utterance[:, : fading_out.shape[1]]
+            joint += (fading_out - joint) * np.linspace(1, 0, joint.shape[1])
+        fading_out = output.samples[:, output.end : output.end + round(CROSS_FADE_SECONDS * audio.rate)]
+        yield output, {"start_s": round(start / audio.rate, 3), "end_s": round(end / audio.rate, 3), **row}

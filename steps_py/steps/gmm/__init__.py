@@ -1,0 +1,1 @@
+"""Steps that train, adapt and decode with GMM-HMMs."""

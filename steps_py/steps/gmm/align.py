@@ -1,0 +1,40 @@
+"""align: forced alignments, in two passes with fMLLR where the model or the user asks for it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from steps_py.jobs.launcher import Jobs
+from steps_py.jobs.step import Output, open_step
+from steps_py.kaldi import chain, model_dir
+from steps_py.kaldi.model_dir import ModelDir
+from steps_py.options import option
+from steps_py.steps.gmm.aligned_data import AlignedData
+from steps_py.steps.gmm.alignment_tasks import AlignOptions
+from steps_py.steps.gmm.transcribed import Transcribed
+
+
+@dataclass(frozen=True)
+class AlignStepOptions(AlignOptions):
+    fmllr: bool | None = option(
+        None, "Estimate speaker transforms between two passes. The default is yes for SAT models."
+    )
+
+
+def align(data_dir: Path, lang_dir: Path, source_dir: Path, out: Path, options: AlignStepOptions, jobs: Jobs) -> None:
+    corpus, source = Transcribed(data_dir, lang_dir), ModelDir(source_dir)
+    corpus.lang.check_phones_of(source_dir)
+    output = Output(out, "num_jobs", model_dir.STALE, sources=[data_dir, lang_dir, source_dir])
+    inputs = corpus.digests() | {"model": source.digest()}
+    with open_step("align", output, options, inputs, jobs, check=lambda: corpus.check(source)) as step:
+        if not step:
+            return
+        data = AlignedData(step, corpus.lang, corpus.shards(step, jobs.nj), options)
+        data.store_features(source.processing)
+        data.compile_graphs(source.path / "tree", source.model)
+        data.align("align", source.first_pass_model)
+        if source.is_speaker_adapted if options.fmllr is None else options.fmllr:
+            data.update_fmllr("fmllr", source.first_pass_model, source.model)
+            data.align("realign", source.model)
+        data.publish()
+        step.copy(source.path, [*model_dir.FILES, chain.FILE])
+        step.copy(lang_dir, ["phones.txt"])

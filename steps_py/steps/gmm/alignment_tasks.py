@@ -1,0 +1,163 @@
+"""Tasks that prepare one shard's features, graphs and alignments."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from steps_py.errors import UserError, some
+from steps_py.files import format_lines, write_atomically
+from steps_py.kaldi.lang import Lang
+from steps_py.kaldi.processing import Processing, by_speaker
+from steps_py.kaldi.programs import GZIP, Command, flags, gunzipped, output_of, reading, run, task_log_text
+from steps_py.kaldi.tables import read_scp, read_table, write_table
+from steps_py.options import option
+
+FEATURES, ALIGNMENTS, GRAPHS, TRANSFORMS = "feats.ark", "ali.ark", "fsts.gz", "trans"
+_WRITE_ALIGNMENTS = f"ark,scp:{ALIGNMENTS},ali.scp"
+
+
+@dataclass(frozen=True)
+class AlignOptions:
+    beam: float = option(10.0, "Alignment beam.", low=0.1)
+    retry_beam: float = option(40.0, "Wider beam for utterances that the first fails on.", low=0)
+    boost_silence: float = option(1.0, "Factor on the likelihood of silence when aligning.", low=0.01)
+    careful: bool = option(False, "Fail on utterances whose transcript ends before the speech does.")
+
+
+@dataclass(frozen=True)
+class Aligner:
+    model: Path
+    silence: str
+    options: AlignOptions
+
+
+def sorted_archive(path: Path) -> str:
+    return f"ark,s,cs:{path}"
+
+
+def store_features(folder: Path, shard: Path, processing: Processing) -> None:
+    """Every later pass reads this file, rather than computing the features again."""
+    run(*processing.commands(shard), stdout=folder / FEATURES)
+
+
+def compile_graphs(folder: Path, shard: Path, lang_dir: Path, tree: Path, model: Path) -> None:
+    lang = Lang(lang_dir)
+    options = flags(read_disambig_syms=lang.file("phones/disambig.int"))
+    command = ["compile-train-graphs", *options, tree, model, lang.file("L.fst"), f"ark:{shard}/text", "ark:-"]
+    run(command, GZIP, stdout=folder / GRAPHS)
+
+
+def align_shard(folder: Path, features: Path, graphs: Path, aligner: Aligner | None) -> list[str]:
+    """Return the utterances that were aligned. Without an aligner, frames are shared equally among states."""
+    sources = [f"ark:{gunzipped(graphs)}", sorted_archive(features), _WRITE_ALIGNMENTS]
+    if aligner is None:
+        command: Command = ["align-equal-compiled", *sources]
+    else:
+        options, model = aligner.options, str(aligner.model)
+        if options.boost_silence != 1:
+            model = reading(["gmm-boost-silence", f"--boost={options.boost_silence}", aligner.silence, model, "-"])
+        retry = options.retry_beam if options.retry_beam > options.beam else 0
+        settings = flags(beam=options.beam, retry_beam=retry, careful=options.careful)
+        scales = flags(transition_scale=1.0, acoustic_scale=0.1, self_loop_scale=0.1)
+        command = ["gmm-align-compiled", *settings, *scales, model, *sources]
+    try:
+        run(command, cwd=folder)
+    except UserError as error:
+        # Kaldi fails if it aligns nothing, which is no more than bad luck for a small shard.
+        if not re.search(r"Done 0, errors on|done 0 utterances|Done 0 utt", task_log_text()):
+            raise
+        print(error)
+    return list(read_table(folder / "ali.scp"))
+
+
+def index_alignments(folder: Path, archives: list[Path], transforms: list[Path]) -> None:
+    """Make another directory's alignments readable by key, whatever its number of jobs."""
+    run(["gzip", "-dc", *archives], ["copy-int-vector", "ark:-", _WRITE_ALIGNMENTS], cwd=folder)
+    if transforms:
+        run(["cat", *transforms], ["copy-matrix", "ark:-", f"ark,scp:{TRANSFORMS},trans.scp"], cwd=folder)
+
+
+def apply_transforms(folder: Path, shard: Path, features: Path, indexed: Path) -> bool:
+    """Apply the shard's share of indexed speaker transforms, if none is missing."""
+    entries, speakers = read_scp(indexed.with_name("trans.scp"), indexed.parent), read_table(shard / "spk2utt")
+    if not speakers.keys() <= entries.keys():
+        return False
+    selected = write_table(folder / "trans.scp", {speaker: entries[speaker] for speaker in speakers})
+    run(["copy-matrix", f"scp:{selected}", f"ark:{folder / TRANSFORMS}"])
+    run(by_speaker(shard, folder / TRANSFORMS, f"ark:{features}"), stdout=folder / FEATURES)
+    return True
+
+
+def select_alignments(folder: Path, shard: Path, index: Path, source_name: Path) -> list[str]:
+    """Copy out the shard's alignments, having checked that they fit its features."""
+    lengths = output_of(["feat-to-len", f"scp:{shard}/feats.scp", "ark,t:-"]).decode().splitlines()
+    frames = {key: int(count) for key, count in map(str.split, lengths)}
+    entries = {key: entry for key, entry in read_scp(index / "ali.scp", index).items() if key in frames}
+    with (index / ALIGNMENTS).open("rb") as archive:
+        # An entry is two bytes that say binary, one for the integer size, and the length.
+        heads = {key: os.pread(archive.fileno(), 7, int(entry.rpartition(":")[2])) for key, entry in entries.items()}
+    if unfit := [key for key, head in heads.items() if int.from_bytes(head[3:], "little") != frames[key]]:
+        raise UserError(
+            f"the alignments in {source_name} have other lengths than the features of {some(unfit)}. Align again."
+        )
+    (folder / ALIGNMENTS).touch()
+    if entries:
+        run(["copy-int-vector", f"scp:{write_table(folder / 'ali.scp', entries)}", f"ark:{folder / ALIGNMENTS}"])
+    return list(entries)
+
+
+def convert_alignments(folder: Path, alignments: Path, old_model: Path, model: Path, tree: Path) -> None:
+    (folder / ALIGNMENTS).touch()
+    if alignments.stat().st_size:
+        run(["convert-ali", old_model, model, tree, f"ark:{alignments}", f"ark:{folder / ALIGNMENTS}"])
+
+
+def compress_alignments(folder: Path, alignments: Path) -> None:
+    run([*GZIP, "-c", alignments], stdout=folder / "ali.gz")
+
+
+def alignment_posteriors(alignments: Path, model: Path, silence: str, silence_weight: float = 0.0) -> list[Command]:
+    return [
+        ["ali-to-post", f"ark:{alignments}", "ark:-"],
+        ["weight-silence-post", silence_weight, silence, model, "ark:-", "ark:-"],
+    ]
+
+
+def fmllr_commands(shard: Path, features: str, posterior_model: Path, model: Path, out: Path) -> list[Command]:
+    """From posteriors on standard input to speaker transforms.
+
+    A SAT model does not fit features without a transform, so its first-pass twin then picks the Gaussians.
+    """
+    tail = [f"--spk2utt=ark:{shard}/spk2utt", model, features, "ark,s,cs:-", f"ark:{out}"]
+    if posterior_model == model:
+        return [["gmm-est-fmllr", *tail]]
+    return [["gmm-post-to-gpost", posterior_model, features, "ark:-", "ark:-"], ["gmm-est-fmllr-gpost", *tail]]
+
+
+def compose_speaker_transforms(change: Path, previous: Path, out: Path) -> None:
+    run(["compose-transforms", "--b-is-affine=true", f"ark:{change}", f"ark:{previous}", f"ark:{out}"])
+
+
+def update_fmllr(
+    folder: Path,
+    shard: Path,
+    features: Path,
+    alignments: Path,
+    posterior_model: Path,
+    model: Path,
+    silence: str,
+    previous: Path | None,
+) -> None:
+    """Estimate transforms of `features`, which `previous` has already been applied to, and apply them."""
+    change = folder / ("change" if previous else TRANSFORMS)
+    if alignments.stat().st_size:
+        estimate = fmllr_commands(shard, sorted_archive(features), posterior_model, model, change)
+        run(*alignment_posteriors(alignments, model, silence), *estimate)
+    else:
+        dimension = int(output_of(["feat-to-dim", f"ark:{features}", "-"]))
+        rows = format_lines([int(row == column) for column in range(dimension + 1)] for row in range(dimension))
+        write_atomically(change, "".join(f"{speaker} [\n{rows}]\n" for speaker in read_table(shard / "spk2utt")))
+    if previous:
+        compose_speaker_transforms(change, previous, folder / TRANSFORMS)
+    run(by_speaker(shard, change, f"ark:{features}"), stdout=folder / FEATURES)

@@ -1,0 +1,1 @@
+"""Steps that build lexicons, grammars and decoding graphs."""

@@ -1,0 +1,80 @@
+"""make-graph: the decoding graph HCLG of a grammar and a model."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from steps_py.errors import UserError, require
+from steps_py.files import write_atomically
+from steps_py.jobs.launcher import Jobs
+from steps_py.jobs.record import content_digest
+from steps_py.jobs.step import Output, open_step
+from steps_py.jobs.task import call
+from steps_py.kaldi.lang import Lang
+from steps_py.kaldi.model_dir import read_info
+from steps_py.kaldi.programs import Command, flags, run
+from steps_py.options import option
+
+_COPIED_PHONE_FILES = ("silence.", "disambig.", "word_boundary.", "align_lexicon.", "optional_silence.")
+
+
+@dataclass(frozen=True)
+class GraphOptions:
+    self_loop_scale: float = option(0.1, "Scale of self-loop probabilities; chain models need 1.", low=0)
+    transition_scale: float = option(1.0, "Scale of the other transition probabilities.", low=0)
+    remove_oov: bool = option(False, "Never recognise the OOV word.")
+
+
+def make_graph(lang_dir: Path, model_dir: Path, out: Path, options: GraphOptions, jobs: Jobs) -> None:
+    lang = Lang(lang_dir)
+    grammar = require(lang_dir / "G.fst", "Add a grammar with `steps-py format-lm`, and give its output here.")
+    model, tree = (require(model_dir / name, "Train the model first.") for name in ("final.mdl", "tree"))
+    lang.check_phones_of(model_dir)
+    inputs = {"lang": lang.digest(), **{path.name: content_digest([path]) for path in (grammar, model, tree)}}
+    output = Output(out, "HCLG.fst", ("words.txt", "phones.txt", "phones", "num_pdfs"), sources=[lang_dir, model_dir])
+    with open_step("make-graph", output, options, inputs, jobs) as step:
+        if step:
+            made = step.run_one("graph", call(compile_graph, lang_dir, model.absolute(), tree.absolute(), options))
+            for name in ("HCLG.fst", "num_pdfs", "disambig_tid.int"):
+                step.keep(made.folder / name)
+            phone_files = [
+                name for name in lang.file_names if name.removeprefix("phones/").startswith(_COPIED_PHONE_FILES)
+            ]
+            step.copy(lang_dir, ["words.txt", "phones.txt", *phone_files])
+
+
+def compile_graph(folder: Path, lang_dir: Path, model: Path, tree: Path, options: GraphOptions) -> None:
+    lang, shape = Lang(lang_dir), read_info("tree-info", tree)
+    determinise = ["fstdeterminizestar", "--use-log=true"]
+    context = flags(
+        context_size=shape["context-width"],
+        central_position=shape["central-position"],
+        read_disambig_syms=lang.file("phones/disambig.int"),
+    )
+    drop_oov: list[Command] = [["fstrmsymbols", "--remove-arcs=true", "--apply-to-output=true", lang.file("oov.int")]]
+    run(
+        ["fsttablecompose", lang.file("L_disambig.fst"), lang.file("G.fst")],
+        determinise,
+        ["fstminimizeencoded"],
+        ["fstpushspecial"],
+        ["fstcomposecontext", *context, "ilabels"],
+        *(drop_oov if options.remove_oov else []),
+        ["fstarcsort", "--sort_type=ilabel"],
+        stdout=folder / "CLG.fst",
+        cwd=folder,
+    )
+    transitions = flags(disambig_syms_out="disambig_tid.int", transition_scale=options.transition_scale)
+    run(["make-h-transducer", *transitions, "ilabels", tree, model, "H.fst"], cwd=folder)
+    run(
+        ["fsttablecompose", "H.fst", "CLG.fst"],
+        determinise,
+        ["fstrmsymbols", "disambig_tid.int"],
+        ["fstrmepslocal"],
+        ["fstminimizeencoded"],
+        ["add-self-loops", *flags(self_loop_scale=options.self_loop_scale, reorder=True), model],
+        ["fstconvert", "--fst_type=const"],
+        stdout=folder / "HCLG.fst",
+        cwd=folder,
+    )
+    if (folder / "HCLG.fst").stat().st_size < 100:  # no more than a header
+        raise UserError(f"the graph is empty: no sentence of {lang.path / 'G.fst'} can be spelled with the lexicon.")
+    write_atomically(folder / "num_pdfs", f"{shape['num-pdfs']}\n")

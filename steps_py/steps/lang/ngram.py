@@ -1,0 +1,110 @@
+"""Tasks that estimate an n-gram with OpenGrm and compile an ARPA file. Each returns its warnings."""
+
+import io
+import itertools
+import re
+import subprocess
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from steps_py.errors import UserError, some
+from steps_py.files import format_lines, read_fields, write_atomically
+from steps_py.kaldi.dictionary import RESERVED_WORDS
+from steps_py.kaldi.lang import Lang
+from steps_py.kaldi.programs import GZIP, Command, Pipeline, flags, run
+
+
+def estimate_arpa(
+    folder: Path, lang_dir: Path, text: Path, order: int, smoothing: str, max_ngrams: int | None
+) -> list[str]:
+    lang = Lang(lang_dir)
+    has_ids = text.name == "text" and text.with_name("utt2spk").exists()
+    sentences = [[word for word in fields[has_ids:] if word not in RESERVED_WORDS] for fields in read_fields(text)]
+    counts = Counter(word for sentence in sentences for word in sentence)
+    spelling, oov = lang.respellings(counts), lang.value("oov.txt")
+    unknown = [word for word, _ in counts.most_common() if spelling.get(word, word) not in lang.words]
+    if 2 * sum(counts[word] for word in unknown) >= counts.total():
+        raise UserError(f"{text} is empty, or most of it is not in {lang.path / 'words.txt'}: {some(unknown)}.")
+    spelling |= dict.fromkeys(unknown, oov)
+    write_atomically(folder / "text", format_lines([spelling.get(w, w) for w in s] for s in sentences if s))
+    seen = ["<eps>", *sorted({spelling.get(word, word) for word in counts})]
+    write_atomically(folder / "symbols", format_lines((word, number) for number, word in enumerate(seen)))
+    run(
+        ["farcompilestrings", "--fst_type=compact", "--symbols=symbols", "--keep_symbols", "text", "text.far"],
+        cwd=folder,
+    )
+    prune: list[Command] = [["ngramshrink", "--method=relative_entropy", f"--target_number_of_ngrams={max_ngrams}"]]
+    run(
+        ["ngramcount", f"--order={order}", "text.far"],
+        ["ngrammake", f"--method={smoothing}"],
+        *(prune if max_ngrams else []),
+        ["ngramprint", "--ARPA"],
+        GZIP,
+        stdout=folder / "lm.arpa.gz",
+        cwd=folder,
+    )
+    return [f"{text}: {some(unknown)} not in the lexicon; counted as {oov}"] if unknown else []
+
+
+def compile_arpa(folder: Path, lang_dir: Path, arpa: Path) -> list[str]:
+    lang, vocabulary = Lang(lang_dir), set[str]()
+    convert = [
+        "arpa2fst",
+        *flags(disambig_symbol="#0", read_symbol_table=lang.path / "words.txt"),
+        "-",
+        folder / "G.fst",
+    ]
+    # gzip also reads the .z files of old corpora, and passes plain text through.
+    with (
+        Pipeline(["gzip", "-dcf", arpa.absolute()], stdout=subprocess.PIPE) as source,
+        Pipeline(convert, feed=True) as sink,
+    ):
+        try:
+            lines = _from_header(io.TextIOWrapper(source.stdout, "utf-8-sig"), arpa)
+            sink.stdin.writelines(line.encode() for line in _in_lexicon_case(lines, lang, vocabulary))
+        except UnicodeDecodeError:
+            raise UserError(f"{arpa} is not UTF-8 text. Give an ARPA file, converted with iconv if need be.") from None
+    known = vocabulary.intersection(lang.words).difference(RESERVED_WORDS)
+    unknown = sorted(vocabulary.difference(lang.words))
+    if not known.difference([lang.value("oov.txt")]):
+        raise UserError(f"no word of {arpa} ({some(unknown)}) is in {lang.path / 'words.txt'}. Use a matching lexicon.")
+    absent = sorted(set(lang.words).difference(vocabulary, RESERVED_WORDS, [lang.value("oov.txt")]))
+    notes = {
+        "in the language model but not in the lexicon": unknown,
+        "in the lexicon but not in the language model": absent,
+    }
+    return [
+        f"{len(words)} words are {where}, and cannot be recognised: {some(words)}"
+        for where, words in notes.items()
+        if words
+    ]
+
+
+def _from_header(lines: Iterable[str], arpa: Path) -> Iterator[str]:
+    """Skip any preamble. That of the WSJ models has a sample header, so ours is the last before a real unigram."""
+    header: list[str] = []
+    remaining = iter(lines)
+    for line in remaining:
+        if line.strip() == "\\data\\":
+            header = []
+        header.append(line.strip() + "\n")
+        if header[0] == "\\data\\\n" and "\\1-grams:\n" in header and re.match(r"\s*-?\d[\d.eE+-]*\s+\S", line):
+            yield from header
+            yield from remaining
+            return
+    raise UserError(f"{arpa} is not an ARPA language model: it has no \\data\\ section followed by unigrams.")
+
+
+def _in_lexicon_case(lines: Iterator[str], lang: Lang, vocabulary: set[str]) -> Iterator[str]:
+    """Spell words in the lexicon's letter case, and add the unigrams to `vocabulary`."""
+    opening = []
+    for line in lines:
+        opening.append(line)
+        if line.lstrip().startswith(("\\2-grams", "\\end")):
+            break
+    words = {fields[1] for line in opening if len(fields := line.split()) > 1 and fields[0] != "ngram"}
+    spelling = {word: spelled for word, spelled in lang.respellings(words).items() if spelled not in words}
+    vocabulary.update(spelling.get(word, word) for word in words)
+    for line in itertools.chain(opening, lines):
+        yield " ".join(spelling.get(field, field) for field in line.split()) + "\n" if spelling else line

@@ -1,0 +1,1 @@
+"""Steps that turn lattices into error rates and tables."""

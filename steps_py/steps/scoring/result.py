@@ -1,0 +1,59 @@
+"""What scoring leaves for tables and reports."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from steps_py.files import read_versioned
+
+FOLDER = "scoring_kaldi"
+FILE = f"{FOLDER}/result.json"
+VERSION = 1
+
+
+@dataclass(frozen=True)
+class Setting:
+    lm_weight: int
+    penalty: float
+
+    @property
+    def wer_file(self) -> str:
+        return f"wer_{self.lm_weight}_{self.penalty}"
+
+
+@dataclass(frozen=True)
+class Rate:
+    errors: int
+    words: int
+    low: float  # of the 95% interval, in percent
+    high: float
+
+    @property
+    def percent(self) -> float:
+        return 100 * self.errors / max(self.words, 1)
+
+    def __str__(self) -> str:
+        return f"{self.percent:.1f} [{self.low:.1f}, {self.high:.1f}]"
+
+
+@dataclass(frozen=True)
+class Comparison:
+    other: str
+    difference: Rate  # our errors less the other's
+    p_value: float
+
+
+@dataclass(frozen=True)
+class Result:
+    system: str
+    set: str
+    setting: Setting
+    tuned_on_itself: bool
+    rate: Rate
+    breakdowns: dict[str, dict[str, Rate]]  # by table, then by its value
+    comparison: Comparison | None
+    without_hypothesis: list[str]
+    version: int = VERSION
+
+
+def read_result(path: Path) -> Result:
+    return read_versioned(path, Result, VERSION)
