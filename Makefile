@@ -1,0 +1,26 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# Options for a recipe's run.sh, as in: make an4 ARGS="--corpus /data/an4"
+ARGS ?=
+
+.PHONY: setup demo an4 test lint
+
+setup: .venv/installed
+	@$(BIN)/steps-py install-kaldi
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+demo an4: setup
+	egs/$@/run.sh $(ARGS)
+
+test: setup
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/shellcheck .ci/run egs/*/*.sh local/*.sh

@@ -1,0 +1,80 @@
+#!/usr/bin/env bash
+# Real speech (AN4) in real noise: clean and multi-condition training, with and without ESS and MLLR.
+# What is not given is downloaded.
+set -euo pipefail
+invoked_from=$PWD && cd "$(dirname "${BASH_SOURCE[0]}")"
+
+corpus=  # DIR: AN4, with etc/ and wav/
+noise=  # DIR: noise recordings; or folders train, dev, seen and unseen of them
+sets=  # DIR: ready data directories (train_clean, train_multi, dev_noisy, test_*) in place of --noise
+leaves=1800  # N: tied states (1800)
+gaussians=9000  # N: Gaussians (9000)
+
+. ./path.sh
+. ./cmd.sh
+. "$root/local/recipe.sh"
+. "$root/local/gmm.sh"
+parse_options "$@"
+
+evaluated=(dev_noisy test_clean test_seen test_unseen)
+
+if stage 0 "downloads"; then
+  [[ -n $corpus$sets ]] || python3 "$root/local/download.py" an4 downloads
+  [[ -n $noise$sets ]] || python3 "$root/local/download.py" esc10 downloads
+fi
+
+if stage 1 "data, noise and grammar"; then
+  if [[ -n $sets ]]; then
+    for set in train_clean train_multi "${evaluated[@]}"; do
+      steps-py subset-data "$sets/$set" "data/$set"
+    done
+    python3 "$root/local/an4_prepare.py" --dict-only ${corpus:+--corpus "$corpus"} data
+  else
+    python3 "$root/local/an4_prepare.py" --corpus "${corpus:-downloads/an4}" data
+    python3 "$root/local/split_noise.py" "${noise:-downloads/esc10}" data/noise
+    mix=(steps-py add-noise "${train[@]}" --snr-above-hz 80)
+    "${mix[@]}" --noise data/noise/train --snrs 20,15,10,5,0 data/train_clean data/train_noisy
+    "${mix[@]}" --noise data/noise/dev --snrs 10,0 --copies each-snr data/dev_clean data/dev_noisy
+    "${mix[@]}" --noise data/noise/seen --snrs 15,10,5,0 --copies each-snr data/test_clean data/test_seen
+    "${mix[@]}" --noise data/noise/unseen --snrs 15,10,5,0 --copies each-snr --colour-db 8 \
+      data/test_clean data/test_unseen
+    steps-py combine-data data/train_multi data/train_clean data/train_noisy
+  fi
+  steps-py prepare-lang data/dict "<UNK>" data/lang
+  steps-py format-lm --word-loop data/lang data/lang_test
+fi
+
+if stage 2 "features"; then
+  for set in train_clean train_multi "${evaluated[@]}"; do
+    steps-py make-feats "${train[@]}" --config conf/mfcc.conf "data/$set"
+  done
+fi
+
+if stage 3 "clean and multi-condition systems, up to SAT"; then
+  for training in clean multi; do
+    train_gmms "$training" "data/train_$training" "$leaves" "$gaussians"
+    evaluate "$training+sat" "$training+sat" data "${evaluated[@]}"
+  done
+fi
+
+if stage 4 "the same through extended spectral subtraction"; then
+  for set in train_clean train_multi "${evaluated[@]}"; do
+    steps-py denoise "${train[@]}" --method ess "data/$set" "data/ess/$set"
+    steps-py make-feats "${train[@]}" --config conf/mfcc.conf "data/ess/$set"
+  done
+  for training in clean multi; do
+    train_gmms "$training+ess" "data/ess/train_$training" "$leaves" "$gaussians"
+    evaluate "$training+ess+sat" "$training+ess+sat" data/ess "${evaluated[@]}"
+  done
+fi
+
+if stage 5 "MLLR"; then
+  for training in clean multi; do
+    evaluate_mllr "$training+sat" data "${evaluated[@]}"
+    evaluate_mllr "$training+ess+sat" data/ess "${evaluated[@]}"
+  done
+fi
+
+if stage 9 "results"; then
+  steps-py report exp
+fi

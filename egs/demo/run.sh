@@ -1,0 +1,57 @@
+#!/usr/bin/env bash
+# Connected digits from synthetic voices, in generated noise. It needs no corpus and no download.
+set -euo pipefail
+invoked_from=$PWD && cd "$(dirname "${BASH_SOURCE[0]}")"
+
+utterances=12  # N: utterances of each voice (12)
+voices=60  # N: voices to use, 10 to 60 (60)
+
+. ./path.sh
+. ./cmd.sh
+. "$root/local/recipe.sh"
+. "$root/local/gmm.sh"
+parse_options "$@"
+
+sets=(dev_noisy test_clean test_noisy)
+
+if stage 1 "speech, noise and grammar"; then
+  python3 "$root/local/demo_prepare.py" --voices "$voices" --utterances "$utterances" data
+  steps-py add-noise "${train[@]}" --noise white,pink,hum --snrs 15,10,5,0 data/train_clean data/train_noisy
+  steps-py combine-data data/train_multi data/train_clean data/train_noisy
+  steps-py add-noise "${train[@]}" --noise pink,brown --snrs 5,-5 --copies each-snr data/dev_clean data/dev_noisy
+  steps-py add-noise "${train[@]}" --noise white,hum,bursts --snrs 5,-5 --copies each-snr --colour-db 6 \
+    data/test_clean data/test_noisy
+  steps-py prepare-lang data/dict "<UNK>" data/lang
+  steps-py format-lm --word-loop data/lang data/lang_test
+fi
+
+if stage 2 "features"; then
+  for set in train_clean train_multi "${sets[@]}"; do
+    steps-py make-feats "${train[@]}" --config conf/mfcc.conf "data/$set"
+  done
+fi
+
+if stage 3 "monophones trained on clean speech"; then
+  steps-py train-mono "${train[@]}" data/train_clean data/lang exp/clean+mono
+  evaluate clean+mono clean+mono data "${sets[@]}"
+fi
+
+if stage 4 "multi-condition training, up to SAT"; then
+  train_gmms multi data/train_multi 200 1500
+  evaluate multi+mono multi+mono data "${sets[@]}"
+  evaluate multi+sat multi+sat data "${sets[@]}"
+fi
+
+if stage 5 "extended spectral subtraction and MLLR"; then
+  for set in train_multi "${sets[@]}"; do
+    steps-py denoise "${train[@]}" --method ess "data/$set" "data/ess/$set"
+    steps-py make-feats "${train[@]}" --config conf/mfcc.conf "data/ess/$set"
+  done
+  steps-py train-mono "${train[@]}" data/ess/train_multi data/lang exp/multi+ess+mono
+  evaluate multi+ess+mono multi+ess+mono data/ess "${sets[@]}"
+  evaluate_mllr multi+ess+mono data/ess "${sets[@]}"
+fi
+
+if stage 9 "results, on synthetic speech"; then
+  steps-py report exp
+fi

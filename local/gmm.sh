@@ -1,0 +1,39 @@
+# shellcheck shell=bash disable=SC2154  # train and decode come from recipe.sh
+# The GMM systems that recipes share. A system lives in exp/NAME, and its name lists its parts.
+
+# train_gmms PREFIX DATA LEAVES GAUSSIANS: exp/PREFIX+mono, +deltas, +lda and +sat.
+# Training leaves its own alignments, so no step needs to align in between.
+train_gmms() {
+  local exp=exp/$1 data=$2 size=("$3" "$4")
+  steps-py train-mono "${train[@]}" "$data" data/lang "$exp+mono"
+  steps-py train-deltas "${train[@]}" "${size[@]}" "$data" data/lang "$exp+mono" "$exp+deltas"
+  steps-py train-lda-mllt "${train[@]}" "${size[@]}" "$data" data/lang "$exp+deltas" "$exp+lda"
+  steps-py train-sat "${train[@]}" "${size[@]}" "$data" data/lang "$exp+lda" "$exp+sat"
+}
+
+# scoring_options SYSTEM DEV_SET DATA: sets $scoring, so that the dev set alone chooses the weights.
+scoring_options() {
+  scoring=(--system "$1" --dev "exp/$1/decode_$2")
+  [[ ! -f $3/utt2snr ]] || scoring+=(--by utt2snr --by utt2noise)
+}
+
+# evaluate SYSTEM MODEL DATA_ROOT DEV_SET TEST_SET...: decode with exp/MODEL into exp/SYSTEM.
+evaluate() {
+  local system=$1 model=exp/$2 root=$3 dev=$4 set
+  steps-py make-graph --cmd "$decode_cmd" data/lang_test "$model" "$model/graph"
+  for set in "${@:4}"; do
+    scoring_options "$system" "$dev" "$root/$set"
+    steps-py decode "${decode[@]}" "${scoring[@]}" --model-dir "$model" \
+      "$model/graph" "$root/$set" "exp/$system/decode_$set"
+  done
+}
+
+# evaluate_mllr MODEL DATA_ROOT DEV_SET TEST_SET...: adapt on the decodes of exp/MODEL, into exp/MODEL+mllr.
+evaluate_mllr() {
+  local system=$1+mllr model=exp/$1 root=$2 dev=$3 set
+  for set in "${@:3}"; do
+    scoring_options "$system" "$dev" "$root/$set"
+    steps-py adapt --method mllr "${decode[@]}" "${scoring[@]}" --compare "$model/decode_$set" \
+      "$model/graph" "$root/$set" "$model/decode_$set" "exp/$system/decode_$set"
+  done
+}
