@@ -6,7 +6,7 @@
 train_gmms() {
   local exp=exp/$1 data=$2 size=("$3" "$4")
   steps-py train-mono "${train[@]}" "$data" data/lang "$exp+mono"
-  steps-py train-deltas "${train[@]}" "${size[@]}" "$data" data/lang "$exp+mono" "$exp+deltas"
+  steps-py train-deltas "${train[@]}" $(($3 / 2)) $(($4 / 2)) "$data" data/lang "$exp+mono" "$exp+deltas"
   steps-py train-lda-mllt "${train[@]}" "${size[@]}" "$data" data/lang "$exp+deltas" "$exp+lda"
   steps-py train-sat "${train[@]}" "${size[@]}" "$data" data/lang "$exp+lda" "$exp+sat"
 }

@@ -7,8 +7,8 @@ invoked_from=$PWD && cd "$(dirname "${BASH_SOURCE[0]}")"
 corpus=  # DIR: AN4, with etc/ and wav/
 noise=  # DIR: noise recordings; or folders train, dev, seen and unseen of them
 sets=  # DIR: ready data directories (train_clean, train_multi, dev_noisy, test_*) in place of --noise
-leaves=1800  # N: tied states (1800)
-gaussians=9000  # N: Gaussians (9000)
+leaves=1000  # N: tied states (1000)
+gaussians=6000  # N: Gaussians (6000)
 
 . ./path.sh
 . ./cmd.sh

@@ -23,6 +23,7 @@ class Excerpt:
     rate: int
     start: int
     end: int
+    context_is_noise: bool = True  # false for a block of a long recording, around which the talk goes on
 
     @property
     def utterance(self) -> Floats:

@@ -1,6 +1,7 @@
 """What every launcher provides, and the loop that sees an array of tasks to its end."""
 
 import os
+import shutil
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -63,7 +64,9 @@ def run_tasks(launcher: Launcher, tasks: Sequence[Task], spool: Path, on_wait: C
             array.close(cancel=not clean)
     if failures:
         count = f"{len(failures)} of {len(tasks)} tasks failed.\n" if len(tasks) > 1 else ""
-        raise UserError(count + some(failures, 4, "\n"))
+        # On a full disk a task may have been unable to say so itself.
+        full = f"\nNo space left for {spool}. Free some, and run again." * (shutil.disk_usage(spool).free < 1 << 20)
+        raise UserError(count + some(failures, 4, "\n") + full)
 
 
 def _watch(array: Array, tasks: Sequence[Task], failures: list[str]) -> Iterator[int]:

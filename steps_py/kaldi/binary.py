@@ -2,13 +2,16 @@
 
 import math
 import struct
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from steps_py.algorithms.arrays import Floats, Integers
 from steps_py.errors import UserError
+
+_MATRIX_HEAD = struct.Struct("<5sbibi")
 
 
 class Reader:
@@ -52,10 +55,23 @@ class Reader:
         return array
 
 
-def integer_bytes(value: int) -> bytes:
-    return struct.pack("<bi", 4, value)
+def read_key(stream: IO[bytes]) -> str:
+    """The next key of an archive, or nothing at its end."""
+    return b"".join(iter(lambda: stream.read(1).strip(), b"")).decode()
 
 
-def floats_bytes(array: Floats) -> bytes:
-    head = b"FM " if array.ndim == 2 else b"FV "
-    return head + b"".join(map(integer_bytes, array.shape)) + array.astype("<f4").tobytes()
+def read_matrices(stream: IO[bytes]) -> Iterator[tuple[str, Floats]]:
+    """An archive of plain float matrices, as Kaldi's programs write one to a pipe."""
+    while (key := read_key(stream)) and len(head := stream.read(_MATRIX_HEAD.size)) == _MATRIX_HEAD.size:
+        _, _, rows, _, columns = _MATRIX_HEAD.unpack(head)
+        if len(content := stream.read(4 * rows * columns)) < 4 * rows * columns:
+            return  # the writer died, which its pipeline reports
+        yield key, np.frombuffer(content, "<f4").reshape(rows, columns)
+
+
+def write_matrix(stream: IO[bytes], key: str, rows: int, blocks: Iterable[Floats]) -> None:
+    """An archive entry from consecutive blocks of its rows."""
+    for position, block in enumerate(blocks):
+        if not position:
+            stream.write(f"{key} ".encode() + _MATRIX_HEAD.pack(b"\0BFM ", 4, rows, 4, block.shape[1]))
+        stream.write(np.ascontiguousarray(block, "<f4").data)

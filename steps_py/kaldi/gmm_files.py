@@ -1,14 +1,13 @@
 """Kaldi's files for GMMs, regression trees and MLLR transforms."""
 
 from collections.abc import Iterator
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
 from steps_py.algorithms.arrays import Floats, Integers
 from steps_py.algorithms.gmm import StateGaussians
-from steps_py.kaldi.binary import Reader, floats_bytes, integer_bytes
+from steps_py.kaldi.binary import Reader
 from steps_py.kaldi.programs import output_of
 
 _FIELDS = ("<GCONSTS>", "<WEIGHTS>", "<MEANS_INVVARS>", "<INV_VARS>")
@@ -32,28 +31,6 @@ def read_gaussians(model: Path) -> StateGaussians:
     return StateGaussians(
         weights, scaled_means / precisions, precisions, np.cumsum([0, *map(len, fields["<WEIGHTS>"])])
     )
-
-
-def gaussians_bytes(gaussians: StateGaussians) -> bytes:
-    """A model without its transitions, as gmm-latgen-map reads one for each speaker."""
-    arrays = (
-        gaussians.log_constants(),
-        gaussians.weights,
-        gaussians.means * gaussians.precisions,
-        gaussians.precisions,
-    )
-    parts = [
-        b"<DIMENSION> ",
-        integer_bytes(gaussians.means.shape[1]),
-        b"<NUMPDFS> ",
-        integer_bytes(len(gaussians.starts) - 1),
-    ]
-    for first, last in pairwise(gaussians.starts.tolist()):
-        fields = (
-            f"{name} ".encode() + floats_bytes(array[first:last]) for name, array in zip(_FIELDS, arrays, strict=True)
-        )
-        parts += [b"<DiagGMM> ", *fields, b"</DiagGMM> "]
-    return b"".join(parts)
 
 
 def read_regression_tree(path: Path, gaussians: StateGaussians) -> tuple[Integers, Integers]:

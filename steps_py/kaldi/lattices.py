@@ -9,6 +9,7 @@ from typing import IO
 import numpy as np
 
 from steps_py.algorithms.lattice import Lattice
+from steps_py.kaldi.binary import read_key
 from steps_py.kaldi.programs import Pipeline
 
 # Without alignments, a state is two costs, an empty string and a 64-bit arc count; an arc is two labels, two costs,
@@ -19,8 +20,8 @@ _ARC_WORDS = 6
 
 def read_lattices(archive: Path) -> Iterator[tuple[str, Lattice]]:
     with Pipeline(["gzip", "-dc", archive], ["lattice-rmali", "ark:-", "ark:-"], stdout=subprocess.PIPE) as pipeline:
-        while key := b"".join(iter(lambda: pipeline.stdout.read(1).strip(), b"")):
-            yield key.decode(), _read_lattice(pipeline.stdout)
+        while key := read_key(pipeline.stdout):
+            yield key, _read_lattice(pipeline.stdout)
 
 
 def _read_lattice(stream: IO[bytes]) -> Lattice:

@@ -14,6 +14,8 @@ from steps_py.kaldi.tables import archive_of
 
 # Written by front ends: `utterance samples_before path`, the file holding the audio before and after the utterance.
 CONTEXT_TABLE = "utt2context"
+# Joins the locations of a recording that has one for each channel. No line of wav.scp can hold it.
+CHANNEL_SEPARATOR = "\n"
 AUDIO_SUFFIXES = (".wav", ".flac", ".sph", ".wv1", ".ogg", ".opus", ".mp3", ".aif", ".aiff", ".au", ".w64", ".caf")
 
 
@@ -77,7 +79,7 @@ def read_sources(data: DataDir, whole_recordings: bool = False) -> list[Source]:
 def audio_files(sources: Iterable[Source]) -> list[str]:
     """The files that the audio may come from. Of a command, any word may be one."""
     files: dict[str, None] = {}
-    for location in dict.fromkeys(source.location for source in sources):
+    for location in dict.fromkeys(part for source in sources for part in source.location.split(CHANNEL_SEPARATOR)):
         if location.endswith("|"):
             try:
                 files.update(dict.fromkeys(word for word in shlex.split(location[:-1]) if "." in word.strip(".")))

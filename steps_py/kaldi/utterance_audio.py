@@ -11,7 +11,7 @@ from steps_py.algorithms.arrays import Floats
 from steps_py.errors import UserError, some
 from steps_py.jobs.task import report_progress
 from steps_py.kaldi.audio import Recording
-from steps_py.kaldi.sources import Source
+from steps_py.kaldi.sources import CHANNEL_SEPARATOR, Source
 
 R = TypeVar("R")
 
@@ -20,10 +20,27 @@ LARGEST_OVERSHOOT_SECONDS = 0.5
 USUAL_CURE = "Repair the audio, or drop unusable utterances with `steps-py fix-data --check-audio DATA`."
 
 
+class ChannelFiles:
+    """Recordings as the channels of one. The first sets the length; others are cut or padded by a little."""
+
+    def __init__(self, recordings: list[Recording]) -> None:
+        self._recordings, first = recordings, recordings[0]
+        self.rate, self.length, self.is_plain_wav = first.rate, first.length, False
+        self.channels = sum(recording.channels for recording in recordings)
+        for other in recordings:
+            if other.rate != self.rate or abs(other.length - self.length) > LARGEST_OVERSHOOT_SECONDS * self.rate:
+                sizes = (f"{one.location} ({one.length} samples at {one.rate} Hz)" for one in (first, other))
+                raise UserError(f"its channels do not match: {' and '.join(sizes)}")
+
+    def read(self, first: int, last: int) -> Floats:
+        parts = [one.read(min(first, one.length), min(last, one.length)) for one in self._recordings]
+        return np.concatenate([np.pad(part, ((0, 0), (0, last - first - part.shape[1]))) for part in parts])
+
+
 class UtteranceAudio:
     """Positions count from the utterance's first sample; `before` and `after` more samples can be read."""
 
-    def __init__(self, source: Source, recording: Recording) -> None:
+    def __init__(self, source: Source, recording: Recording | ChannelFiles) -> None:
         self.source, self.recording, self.rate = source, recording, recording.rate
         self._offset = round(source.start * self.rate)
         end = recording.length if source.end is None else round(source.end * self.rate)
@@ -70,9 +87,11 @@ def visit_utterances(
     results, problems = [], {}
     for location, group in groupby(enumerate(sources), lambda item: item[1].location):
         with ExitStack() as stack:
-            recording, unreadable = None, ""
+            recording: Recording | ChannelFiles | None = None
+            unreadable = ""
             try:
-                recording = stack.enter_context(Recording(location))
+                files = [stack.enter_context(Recording(part)) for part in location.split(CHANNEL_SEPARATOR)]
+                recording = ChannelFiles(files) if len(files) > 1 else files[0]
             except UserError as error:
                 unreadable = str(error)
             for position, source in group:

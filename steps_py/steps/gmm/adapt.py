@@ -13,8 +13,9 @@ from steps_py.jobs.step import Step, open_step
 from steps_py.jobs.task import Call, call
 from steps_py.kaldi.chain import Stage, read_chain
 from steps_py.kaldi.model_dir import numbered_files
+from steps_py.kaldi.search import SearchOptions
 from steps_py.options import option
-from steps_py.steps.gmm.decode_tasks import Features, SearchOptions
+from steps_py.steps.gmm.decode_tasks import Features
 from steps_py.steps.gmm.decoding import Decoding, SpeakerGroup
 
 SUMMARY = "adaptation.tsv"

@@ -1,7 +1,6 @@
 """Tasks that prepare one shard's features, graphs and alignments."""
 
 import os
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -65,7 +64,7 @@ def align_shard(folder: Path, features: Path, graphs: Path, aligner: Aligner | N
         run(command, cwd=folder)
     except UserError as error:
         # Kaldi fails if it aligns nothing, which is no more than bad luck for a small shard.
-        if not re.search(r"Done 0, errors on|done 0 utterances|Done 0 utt", task_log_text()):
+        if "exited with status 1\n" not in str(error) or "ERROR" in task_log_text():
             raise
         print(error)
     return list(read_table(folder / "ali.scp"))

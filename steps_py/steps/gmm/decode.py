@@ -7,19 +7,19 @@ from steps_py.jobs.launcher import Jobs
 from steps_py.jobs.step import Step, open_step
 from steps_py.jobs.task import Call, call
 from steps_py.kaldi.chain import Stage
+from steps_py.kaldi.search import SearchOptions
 from steps_py.options import option
 from steps_py.steps.gmm import decode_tasks as tasks
 from steps_py.steps.gmm.alignment_tasks import TRANSFORMS
-from steps_py.steps.gmm.decode_tasks import SearchOptions
 from steps_py.steps.gmm.decoding import Decoding, SpeakerGroup
 
 
 @dataclass(frozen=True)
 class DecodeOptions(SearchOptions):
-    first_beam: float = option(10.0, "SAT: beam of the passes that only serve adaptation.", low=0.1)
+    first_beam: float = option(9.0, "SAT: beam of the passes that only serve adaptation.", low=0.1)
     first_max_active: int = option(2000, "SAT: most active states in those passes.", low=201)
-    fmllr_passes: int = option(1, "SAT: how many such passes. 0 decodes with the speaker-independent model.", low=0)
-    silence_weight: float = option(0.01, "SAT: weight of silence in the speaker transforms.", low=0, high=1)
+    fmllr_passes: int = option(2, "SAT: how many such passes. 0 decodes with the speaker-independent model.", low=0)
+    silence_weight: float = option(0.3, "SAT: weight of silence in the speaker transforms.", low=0, high=1)
 
 
 def decode(

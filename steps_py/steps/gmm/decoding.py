@@ -15,10 +15,11 @@ from steps_py.kaldi.chain import Stage
 from steps_py.kaldi.datadir import DataDir
 from steps_py.kaldi.lang import Lang
 from steps_py.kaldi.model_dir import ModelDir
+from steps_py.kaldi.search import DECODED_MARK, LATTICES, SearchOptions
 from steps_py.kaldi.shards import Shard, features_digest, split_by_speaker, write_shards
 from steps_py.kaldi.split import even_parts
 from steps_py.steps.gmm import decode_tasks as tasks
-from steps_py.steps.gmm.decode_tasks import Features, SearchOptions
+from steps_py.steps.gmm.decode_tasks import Features
 
 STALE = ("lat.*.gz", "trans.[0-9]*", "num_jobs", "chain.json", "wer_[0-9]*", "scoring_kaldi")
 
@@ -72,11 +73,11 @@ class Decoding:
 
     def search(self, step: Step, name: str, make_call: Callable[[SpeakerGroup, Features], Call[list[str]]]) -> None:
         calls = [make_call(group, self.features(group, piece)) for group in self.groups for piece in group.pieces]
-        results = step.run(name, calls, len(self.data.utterances), tasks.DECODED_MARK)
+        results = step.run(name, calls, len(self.data.utterances), DECODED_MARK)
         self.decoded = {key for result in results for key in result.value}
         remaining = iter(results)
         for group in self.groups:
-            group.lattices = [next(remaining).folder / tasks.LATTICES for _ in group.pieces]
+            group.lattices = [next(remaining).folder / LATTICES for _ in group.pieces]
 
     def publish(self, step: Step, search: SearchOptions, adaptation: Sequence[Stage]) -> None:
         if missing := [key for key in self.data.utterances if key not in self.decoded]:
@@ -84,7 +85,7 @@ class Decoding:
         divided = [group for group in self.groups if len(group.lattices) > 1]
         joined = step.run("join", [call(tasks.join_lattices, group.lattices) for group in divided])
         for group, done in zip(divided, joined, strict=True):
-            group.lattices = [done.folder / tasks.LATTICES]
+            group.lattices = [done.folder / LATTICES]
         for job, group in enumerate(self.groups, 1):
             step.keep(group.lattices[0], f"lat.{job}.gz")
             if group.transforms:

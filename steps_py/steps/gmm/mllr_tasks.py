@@ -1,16 +1,19 @@
 """Tasks that estimate MLLR transforms with Kaldi and decode with the adapted means.
 
-Kaldi's own MLLR decoder writes no lattices, so the means are transformed here and streamed to gmm-latgen-map.
+Kaldi's own MLLR decoder writes no lattices, so the means are transformed here.
 """
 
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
-from steps_py.kaldi.gmm_files import gaussians_bytes, read_gaussians, read_mllr_transforms, read_regression_tree
-from steps_py.kaldi.programs import GZIP, Pipeline, flags, run
+from steps_py.algorithms.gmm import StateScorer
+from steps_py.kaldi.gmm_files import read_gaussians, read_mllr_transforms, read_regression_tree
+from steps_py.kaldi.programs import flags, run
+from steps_py.kaldi.search import SearchOptions, make_lattices
 from steps_py.kaldi.tables import read_table
-from steps_py.steps.gmm.decode_tasks import LATTICES, Features, SearchOptions, lattice_posteriors
+from steps_py.steps.gmm.decode_tasks import Features, lattice_posteriors
 
 TREE, MLLR = "regtree", "mllr"
 
@@ -43,12 +46,14 @@ def decode_adapted(
 ) -> list[str]:
     gaussians = read_gaussians(model)
     _, leaves = read_regression_tree(tree, gaussians)
-    speakers = read_table(features.shard / "spk2utt")
-    arguments = [model, "ark,s,cs:-", graph, features.specifier, "ark:-", f"ark,t:{folder}/words"]
-    decoder = ["gmm-latgen-map", *search.flags(), f"--utt2spk=ark:{features.shard}/utt2spk", *arguments]
-    with Pipeline(decoder, GZIP, feed=True, stdout=folder / LATTICES) as pipeline:
-        for speaker, transforms, by_leaf in read_mllr_transforms(mllr):
-            if speaker in speakers:
-                adapted = gaussians.with_transformed_means(transforms, by_leaf[leaves])
-                pipeline.stdin.write(f"{speaker} \0B".encode() + gaussians_bytes(adapted))
-    return list(read_table(folder / "words"))
+    speaker_of = read_table(features.shard / "utt2spk")
+    by_speaker = {speaker: (transforms, by_leaf) for speaker, transforms, by_leaf in read_mllr_transforms(mllr)}
+
+    @lru_cache(maxsize=1)  # a speaker's utterances come together
+    def scorer(speaker: str) -> StateScorer:
+        transforms, by_leaf = by_speaker[speaker]
+        return StateScorer(gaussians.with_transformed_means(transforms, by_leaf[leaves]))
+
+    return make_lattices(
+        folder, features.commands, lambda key, frames: scorer(speaker_of[key]).blocks(frames), model, graph, search
+    )

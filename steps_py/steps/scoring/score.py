@@ -25,7 +25,7 @@ class ScoreOptions:
     dev: tuple[Path, ...] = option((), "A scored decode to choose the weights on; several are pooled.")
     by: tuple[str, ...] = option((), "A table to break the errors down by, such as utt2snr or spk2gender.")
     compare: Path | None = option(None, "Another system's scored decode of this data, for a paired test.")
-    min_lmwt: int = option(7, "Lowest language model weight.", low=1)
+    min_lmwt: int = option(5, "Lowest language model weight.", low=1)
     max_lmwt: int = option(17, "Highest language model weight.", low=1, high=200)
     word_ins_penalty: Sequence[float] = option((0.0, 0.5, 1.0), "Word insertion penalties.")
     ignore_words: str = option("", "Words to take out of references and hypotheses, such as '<NOISE> <UNK>'.")

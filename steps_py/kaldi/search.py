@@ -1,0 +1,66 @@
+"""Kaldi's lattice search, fed with the state likelihoods of any scorer."""
+
+import subprocess
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from steps_py.kaldi.programs import GZIP, Command, Pipeline, flags
+from steps_py.kaldi.tables import read_table
+from steps_py.options import option
+
+if TYPE_CHECKING:
+    from steps_py.algorithms.arrays import Floats
+
+LATTICES = "lat.gz"
+# Kaldi's decoders log this once for each utterance.
+DECODED_MARK = "Log-like per frame for utterance"
+
+
+@dataclass(frozen=True)
+class SearchOptions:
+    beam: float = option(13.0, "Decoding beam.", low=0.1)
+    max_active: int = option(7000, "Most states that are active at once.", low=201)
+    lattice_beam: float = option(6.0, "Lattice beam.", low=0.01)
+    acwt: float = option(0.083333, "Acoustic scale for pruning and adaptation.", low=0.001)
+    max_mem: int = option(2_000_000, "Bytes for determinising a lattice; beyond them its beam is narrowed.", low=1000)
+
+    def only_search(self) -> "SearchOptions":
+        return SearchOptions(self.beam, self.max_active, self.lattice_beam, self.acwt, self.max_mem)
+
+
+def make_lattices(
+    folder: Path,
+    features: list[Command],
+    score: "Callable[[str, Floats], Iterable[Floats]]",
+    transitions: Path,
+    graph: Path,
+    options: SearchOptions,
+) -> list[str]:
+    """Write LATTICES, and return the utterances that got one.
+
+    `score(utterance, frames)` gives their log-likelihoods in consecutive blocks shaped (frames, states).
+    """
+    from steps_py.kaldi.binary import read_matrices, write_matrix
+
+    search = flags(beam=options.beam, max_active=options.max_active, acoustic_scale=options.acwt, allow_partial=True)
+    # In heavy noise, Kaldi's default determinisation can take a hundred times as long as the search.
+    lattices = flags(lattice_beam=options.lattice_beam, max_mem=options.max_mem, phone_determinize=False)
+    decoder = [
+        "latgen-faster-mapped",
+        *search,
+        *lattices,
+        transitions,
+        graph,
+        "ark:-",
+        "ark:-",
+        f"ark,t:{folder}/words",
+    ]
+    with (
+        Pipeline(*features, stdout=subprocess.PIPE) as source,
+        Pipeline(decoder, GZIP, feed=True, stdout=folder / LATTICES) as sink,
+    ):
+        for key, frames in read_matrices(source.stdout):
+            write_matrix(sink.stdin, key, len(frames), score(key, frames))
+    return list(read_table(folder / "words"))
