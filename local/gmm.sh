@@ -37,3 +37,16 @@ evaluate_mllr() {
       "$model/graph" "$root/$set" "$model/decode_$set" "exp/$system/decode_$set"
   done
 }
+
+# evaluate_beamformers MODEL METHOD...: on data/array_dev and data/array_test. The method chN is microphone N alone.
+evaluate_beamformers() {
+  local model=$1 method set how
+  for method in "${@:2}"; do
+    if [[ $method == ch* ]]; then how=(--microphones "${method#ch}"); else how=(--method "$method"); fi
+    for set in array_dev array_test; do
+      steps-py beamform "${train[@]}" "${how[@]}" "data/$set" "data/$method/$set"
+      steps-py make-feats "${train[@]}" --config conf/mfcc.conf "data/$method/$set"
+    done
+    evaluate "$method+$model" "$model" "data/$method" array_dev array_test
+  done
+}

@@ -52,6 +52,13 @@ if stage 5 "extended spectral subtraction and MLLR"; then
   evaluate_mllr multi+ess+mono data/ess "${sets[@]}"
 fi
 
+if stage 6 "a microphone array"; then
+  record=(steps-py simulate-array "${train[@]}" --snrs 0 --num-rooms 2 --max-t60 0.3)
+  "${record[@]}" --noise pink,brown --seed 1 data/dev_clean data/array_dev
+  "${record[@]}" --noise white,hum,bursts --seed 2 data/test_clean data/array_test
+  evaluate_beamformers multi+sat ch5 mask-mvdr
+fi
+
 if stage 9 "results, on synthetic speech"; then
   steps-py report exp
 fi

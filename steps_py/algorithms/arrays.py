@@ -12,7 +12,7 @@ Floats = NDArray[np.floating[Any]]
 Complexes = NDArray[np.complexfloating[Any, Any]]
 Integers = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
-Diagnostics = dict[str, str | float]
+Diagnostics = dict[str, str | int | float]
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from steps_py.jobs.interrupts import Interrupted, unwind_on_signals
 FAMILIES = {
     "setup": ("install-kaldi", "doctor", "recipe", "run"),
     "data": ("make-data", "validate-data", "fix-data", "subset-data", "combine-data", "make-feats"),
-    "frontend": ("add-noise", "denoise"),
+    "frontend": ("add-noise", "simulate-array", "denoise", "beamform"),
     "lang": ("prepare-lang", "format-lm", "make-graph"),
     "training": ("train-mono", "train-deltas", "train-lda-mllt", "train-sat", "align"),
     "decoding": ("decode", "adapt", "score", "report"),

@@ -81,7 +81,8 @@ def test_a_killed_worker_is_reported_while_the_others_go_on(runner):
 @on_schedulers
 def test_a_task_over_its_memory_limit(runner):
     options = "--mem 100M" if runner.kind == "slurm" else "-l h_vmem=300M"
-    hog = f"for i in 1 2 3; do {sys.executable} -c 'import time; x = bytes(range(1, 201)) * 1000000; time.sleep(99)' & done; wait"
+    hold = f"{sys.executable} -c 'import time; x = bytes(range(1, 201)) * 1000000; time.sleep(99)'"
+    hog = f"for i in 1 2 3; do {hold} & done; wait"
     started = time.monotonic()
     output = runner.run(hog, options=options, ok=False)
     assert time.monotonic() - started < 18 and "task work" in output and "memory" in output.lower()

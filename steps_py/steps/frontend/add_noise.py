@@ -27,7 +27,6 @@ class AddNoiseOptions(ConditionOptions):
 @dataclass(frozen=True)
 class NoiseMixer(FrontEnd):
     name = "add-noise"
-    block_seconds = None  # the SNR is that of the whole utterance
 
     noise: Noise
     snr: float
@@ -36,6 +35,9 @@ class NoiseMixer(FrontEnd):
     microphone: str
     seed: int
 
+    def block_seconds(self, channels: int, rate: int) -> None:
+        """The SNR is that of the whole utterance."""
+
     def process(self, excerpt: "Excerpt", rng: "np.random.Generator") -> "tuple[Floats, Diagnostics]":
         from steps_py.algorithms.arrays import seeded
         from steps_py.algorithms.noise import colour, noise_gain, power
@@ -43,7 +45,7 @@ class NoiseMixer(FrontEnd):
         speech, rate, span = excerpt.samples[0], excerpt.rate, slice(excerpt.start, excerpt.end)
         if self.colour_db:
             speech = colour(speech, rate, self.colour_db, seeded(self.microphone, self.seed))
-        noise = self.noise.draw(len(speech), rate, seeded(int(rng.integers(1 << 62)), self.seed))
+        noise = self.noise.draw(len(speech), rate, self.reseeded(rng, self.seed))
         speech_power, noise_power = (power(signal[span], rate, self.snr_above_hz) for signal in (speech, noise))
         if not speech_power or not noise_power:
             raise UserError(f"{'its noise' if speech_power else 'it'} is silent, so it can have no SNR")
@@ -58,4 +60,4 @@ def add_noise(source: Path, out: Path, options: AddNoiseOptions, jobs: Jobs) -> 
         NoiseMixer(c.noise, c.snr, options.snr_above_hz, options.colour_db, c.prefix + c.speaker, options.seed)
         for c in conditions
     ]
-    make_copies(data, out, conditions, mixers, options, jobs, options.channel)
+    make_copies(data, out, conditions, mixers, vars(options), jobs, options.channel)

@@ -2,7 +2,7 @@
 
 import math
 import random
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -83,7 +83,7 @@ def make_copies(
     out: Path,
     conditions: Sequence[Condition],
     front_ends: Sequence[FrontEnd],
-    options: ConditionOptions,
+    options: Mapping[str, object],
     jobs: Jobs,
     channel: int | None = None,
     other_files: Sequence[Path] = (),
@@ -103,4 +103,4 @@ def make_copies(
         channel=channel,
     )
     noise_files = sorted({file for noise in {condition.noise for condition in conditions} for file in noise.files})
-    run_plan(front_ends[0].name, [data.path, *noise_files, *other_files], out, plan, vars(options), jobs)
+    run_plan(front_ends[0].name, [data.path, *noise_files, *other_files], out, plan, options, jobs)

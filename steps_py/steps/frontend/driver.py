@@ -110,6 +110,9 @@ def _render(step: Step, plan: Plan, jobs: Jobs) -> None:
     tables = plan.tables | {"wav.scp": {output.key: f"{step.out}/wav/{wav_name(output.key)}" for output in outputs}}
     durations = {output.key: format_seconds(output.seconds) for output in outputs}
     tables["reco2dur" if "segments" in tables else "utt2dur"] = durations
+    if any(output.lead_in_seconds for output in outputs):
+        tables["reco2dur"] = ends = {o.key: format_seconds(o.lead_in_seconds + o.seconds) for o in outputs}
+        tables["segments"] = {o.key: f"{o.key} {format_seconds(o.lead_in_seconds)} {ends[o.key]}" for o in outputs}
     if with_context := [output for output in outputs if output.context_before is not None]:
         tables[CONTEXT_TABLE] = {
             o.key: f"{o.context_before} {step.out}/context/{wav_name(o.key)}" for o in with_context

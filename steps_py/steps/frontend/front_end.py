@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 FRONT_ENDS = {
     "add-noise": "steps_py.steps.frontend.add_noise:NoiseMixer",
     "denoise": "steps_py.steps.frontend.denoise:Denoiser",
+    "beamform": "steps_py.steps.frontend.beamform:Beamformer",
+    "simulate-array": "steps_py.steps.frontend.simulate_array:ArraySimulator",
 }
 
 
@@ -24,12 +26,25 @@ class FrontEnd:
     # Whether it gets all channels, rather than the one that `channel` or the segment names.
     multichannel: ClassVar[bool] = False
     context_seconds: ClassVar[float] = 1.0
-    # Longer audio comes in blocks, each with its neighbours as context. None means that it cannot be cut.
-    block_seconds: ClassVar[float | None] = 60.0
+
+    @property
+    def lead_in_seconds(self) -> float:
+        """Silence to put before the utterance. It stays in the output, and `segments` skips it."""
+        return 0.0
+
+    def block_seconds(self, channels: int, rate: int) -> float | None:
+        """Longer audio comes in blocks, each with its neighbours as context. None means that it cannot be cut."""
+        return 60.0
 
     def process(self, excerpt: "Excerpt", rng: "np.random.Generator") -> "tuple[Floats, Diagnostics]":
         """The whole excerpt, context included, as (time,) or (channels, time); and what was done, by column name."""
         raise NotImplementedError
+
+    @staticmethod
+    def reseeded(rng: "np.random.Generator", seed: int) -> "np.random.Generator":
+        from steps_py.algorithms.arrays import seeded
+
+        return seeded(int(rng.integers(1 << 62)), seed)
 
     def stage(self) -> Stage:
         return Stage.of(self.name, self)

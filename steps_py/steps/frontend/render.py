@@ -24,6 +24,7 @@ LARGEST_SAMPLE = 32767 / 32768
 class Rendered:
     key: str
     seconds: float
+    lead_in_seconds: float
     context_before: int | None  # samples, if a context file was written
     used_first_channel: bool
     rows: list[Diagnostics]  # one for each block
@@ -51,9 +52,10 @@ def _render_one(folder: Path, key: str, audio: UtteranceAudio, front_end: FrontE
             edges = [edges[0] if edges else output.samples[:, : output.start], output.samples[:, output.end :]]
             rows.append(row)
         gain, channels = LARGEST_SAMPLE / peak if peak > 1 else 1.0, len(edges[0])
+        length = spool.tell() // (4 * channels)
         spool.seek(0)
         with (folder / "wav" / wav_name(key)).open("wb") as wav:
-            wav.write(wav_header(audio.length, audio.rate, channels))
+            wav.write(wav_header(length, audio.rate, channels))
             while chunk := spool.read(1 << 22):
                 wav.write(to_pcm(np.frombuffer(chunk, np.float32) * gain).tobytes())
     context = np.concatenate(edges, axis=1)
@@ -61,23 +63,27 @@ def _render_one(folder: Path, key: str, audio: UtteranceAudio, front_end: FrontE
         write_atomically(folder / "context" / wav_name(key), wav_bytes(context * gain, audio.rate))
     guessed = not front_end.multichannel and audio.recording.channels > 1 and {channel, audio.source.channel} == {None}
     rows = [row | {"output_gain_db": decibels(gain**2)} for row in rows]
-    return Rendered(key, audio.length / audio.rate, edges[0].shape[1] if context.size else None, guessed, rows)
+    lead_in = (length - audio.length) / audio.rate
+    return Rendered(key, audio.length / audio.rate, lead_in, edges[0].shape[1] if context.size else None, guessed, rows)
 
 
 def process_blocks(
     audio: UtteranceAudio, front_end: FrontEnd, channel: int | None, rng: np.random.Generator
 ) -> Iterator[tuple[Excerpt, Diagnostics]]:
     """The processed utterance in consecutive blocks, each faded in from the end of the one before."""
-    context = round(front_end.context_seconds * audio.rate)
-    count = -(-audio.length // round(front_end.block_seconds * audio.rate)) if front_end.block_seconds else 1
+    context, lead_in = round(front_end.context_seconds * audio.rate), round(front_end.lead_in_seconds * audio.rate)
+    block_seconds = front_end.block_seconds(audio.recording.channels, audio.rate)
+    count = -(-audio.length // round(block_seconds * audio.rate)) if block_seconds else 1
     fading_out: Floats | None = None
     for start, end in pairwise(block * audio.length // count for block in range(count + 1)):
         first, last = max(start - context, -audio.before), min(end + context, audio.length + audio.after)
         samples = audio.read(first, last)
         if not front_end.multichannel:
             samples = samples[None, audio.channel(channel)]
-        processed, row = front_end.process(Excerpt(samples, audio.rate, start - first, end - first), rng)
-        output = Excerpt(np.atleast_2d(processed), audio.rate, start - first, end - first)
+        if lead_in:
+            samples, first = np.pad(samples, ((0, 0), (lead_in, 0))), first - lead_in
+        processed, row = front_end.process(Excerpt(samples, audio.rate, start - first, end - first, count == 1), rng)
+        output = Excerpt(np.atleast_2d(processed), audio.rate, start - first - lead_in, end - first)
         if output.samples.shape[1] != last - first or not np.isfinite(output.samples).all():
             raise ValueError(f"{front_end.name} changed the length of {audio.source.utterance} or gave NaN")
         if fading_out is not None:
