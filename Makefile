@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Options for a recipe's run.sh, as in: make an4 ARGS="--corpus /data/an4"
 ARGS ?=
 
-.PHONY: setup demo an4 test lint
+.PHONY: setup demo an4 census test lint
 
 setup: .venv/installed
 	@$(BIN)/steps-py install-kaldi
@@ -13,7 +13,7 @@ setup: .venv/installed
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@
 
-demo an4: setup
+demo an4 census: setup
 	egs/$@/run.sh $(ARGS)
 
 test: setup

@@ -12,9 +12,11 @@ train_gmms() {
 }
 
 # scoring_options SYSTEM DEV_SET DATA: sets $scoring, so that the dev set alone chooses the weights.
+# With $against set to another system, the two are also compared in a paired test.
 scoring_options() {
   scoring=(--system "$1" --dev "exp/$1/decode_$2")
   [[ ! -f $3/utt2snr ]] || scoring+=(--by utt2snr --by utt2noise)
+  [[ -z ${against-} ]] || scoring+=(--compare "exp/$against/decode_${3##*/}")
 }
 
 # evaluate SYSTEM MODEL DATA_ROOT DEV_SET TEST_SET...: decode with exp/MODEL into exp/SYSTEM.
@@ -30,10 +32,10 @@ evaluate() {
 
 # evaluate_mllr MODEL DATA_ROOT DEV_SET TEST_SET...: adapt on the decodes of exp/MODEL, into exp/MODEL+mllr.
 evaluate_mllr() {
-  local system=$1+mllr model=exp/$1 root=$2 dev=$3 set
+  local system=$1+mllr against=$1 model=exp/$1 root=$2 dev=$3 set
   for set in "${@:3}"; do
     scoring_options "$system" "$dev" "$root/$set"
-    steps-py adapt --method mllr "${decode[@]}" "${scoring[@]}" --compare "$model/decode_$set" \
+    steps-py adapt --method mllr "${decode[@]}" "${scoring[@]}" \
       "$model/graph" "$root/$set" "$model/decode_$set" "exp/$system/decode_$set"
   done
 }

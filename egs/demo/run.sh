@@ -59,6 +59,14 @@ if stage 6 "a microphone array"; then
   evaluate_beamformers multi+sat ch5 mask-mvdr
 fi
 
+if stage 7 "VPS compensation for the clean-trained system"; then
+  steps-py train-prior "${train[@]}" --num-gauss 64 --num-frames 40000 data/train_clean exp/prior
+  for set in "${sets[@]}"; do
+    steps-py compensate "${train[@]}" --method vps exp/prior "data/$set" "data/vps/$set"
+  done
+  evaluate clean+vps+mono clean+mono data/vps "${sets[@]}"
+fi
+
 if stage 9 "results, on synthetic speech"; then
   steps-py report exp
 fi

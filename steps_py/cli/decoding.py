@@ -29,25 +29,28 @@ def _score_if_possible(data: Path, graph: Path, out: Path, around: Around, scori
 def decode_data(
     graph: Path, data: Path, out: Path, options: DecodeOptions, around: Around, scoring: ScoreOptions, jobs: Jobs
 ) -> None:
-    """Decode to lattices, and score them if there are transcripts."""
+    """Decode to lattices.
+
+    They are scored if there are transcripts.
+    """
     decode(graph, data, out, around.model_dir, options, jobs)
     _score_if_possible(data, graph, out, around, scoring, jobs)
 
 
-@step_command("adapt", "GRAPH DATA FIRST_PASS DECODE_DIR")
+@step_command("adapt", "GRAPH DATA [FIRST_PASS] DECODE_DIR")
 def adapt_model(
     graph: Path,
     data: Path,
-    first: Path,
+    first: Path | None,
     out: Path,
     options: AdaptOptions,
     around: Around,
     scoring: ScoreOptions,
     jobs: Jobs,
 ) -> None:
-    """Adapt a GMM to each speaker, and decode again.
+    """Decode with a GMM adapted to speakers or noise.
 
-    FIRST_PASS is a decode of the same data; no transcripts are used for adaptation.
+    mllr needs FIRST_PASS, a decode of the same data. No transcripts are used for adaptation.
     """
     adapt(graph, data, first, out, around.model_dir, options, jobs)
     _score_if_possible(data, graph, out, around, scoring, jobs)
@@ -55,7 +58,10 @@ def adapt_model(
 
 @step_command("score", "DATA GRAPH_OR_LANG DECODE_DIR")
 def score_decode(data: Path, lang: Path, decode_dir: Path, options: ScoreOptions, jobs: Jobs) -> None:
-    """Count word errors, with intervals, breakdowns and paired tests."""
+    """Count word errors.
+
+    With intervals, breakdowns and paired tests.
+    """
     print_result(score(data, lang, decode_dir, options, jobs))
 
 

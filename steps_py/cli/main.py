@@ -16,6 +16,7 @@ FAMILIES = {
     "setup": ("install-kaldi", "doctor", "recipe", "run"),
     "data": ("make-data", "validate-data", "fix-data", "subset-data", "combine-data", "make-feats"),
     "frontend": ("add-noise", "simulate-array", "denoise", "beamform"),
+    "compensation": ("train-prior", "compensate"),
     "lang": ("prepare-lang", "format-lm", "make-graph"),
     "training": ("train-mono", "train-deltas", "train-lda-mllt", "train-sat", "align"),
     "decoding": ("decode", "adapt", "score", "report"),

@@ -175,14 +175,16 @@ class DataDir:
 
     def read_chain(self) -> chain.Chain:
         """The description of features lies beside their archives, so it stays true whatever tool rewrites feats.scp."""
-        features: list[chain.Stage] = []
+        own, described = chain.read_chain(self.path), []
         if "feats.scp" in self:
             folders = sorted({Path(archive).parent for archive in set(map(archive_of, self["feats.scp"].values()))})
-            described = [(folder, stages) for folder in folders if (stages := chain.read_chain(folder).features)]
-            for folder, stages in described:
-                chain.check_same_features(described[0][1], described[0][0], stages, folder)
-                features = stages
-        return replace(chain.read_chain(self.path), features=features)
+            described = [(folder, made) for folder in folders if (made := chain.read_chain(folder)).features]
+        if not described:
+            return own
+        for folder, made in described:
+            chain.check_same_features(described[0][1].features, described[0][0], made.features, folder)
+        made = made.moved(folder, self.path)
+        return replace(own, features=made.features, feature_stages=made.feature_stages)
 
 
 def scope_by_name(name: str) -> Scope | None:

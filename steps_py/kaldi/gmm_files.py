@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from steps_py.algorithms.arrays import Floats, Integers
+from steps_py.algorithms.compensation.corruption import Mixture
 from steps_py.algorithms.gmm import StateGaussians
 from steps_py.kaldi.binary import Reader
 from steps_py.kaldi.programs import output_of
@@ -20,17 +21,26 @@ def read_gaussians(model: Path) -> StateGaussians:
     reader.expect("<DIMENSION>")
     reader.integer()
     reader.expect("<NUMPDFS>")
-    fields: dict[str, list[Floats]] = {name: [] for name in _FIELDS}
-    for _ in range(reader.integer()):
-        reader.expect("<DiagGMM>")
-        for name, arrays in fields.items():
-            reader.expect(name)
-            arrays.append(reader.floats())
-        reader.expect("</DiagGMM>")
-    _, weights, scaled_means, precisions = (np.concatenate(arrays, dtype=np.float64) for arrays in fields.values())
-    return StateGaussians(
-        weights, scaled_means / precisions, precisions, np.cumsum([0, *map(len, fields["<WEIGHTS>"])])
-    )
+    states = [_read_one_mixture(reader) for _ in range(reader.integer())]
+    weights, means, precisions = (np.concatenate(arrays) for arrays in zip(*states, strict=True))
+    return StateGaussians(weights, means, precisions, np.cumsum([0, *(len(state[0]) for state in states)]))
+
+
+def read_mixture(path: Path) -> Mixture:
+    weights, means, precisions = _read_one_mixture(Reader(output_of(["gmm-global-copy", path, "-"]), path))
+    return Mixture(weights, means, 1 / precisions)
+
+
+def _read_one_mixture(reader: Reader) -> tuple[Floats, Floats, Floats]:
+    """Weights, means and precisions."""
+    reader.expect("<DiagGMM>")
+    fields = []
+    for name in _FIELDS:
+        reader.expect(name)
+        fields.append(reader.floats().astype(np.float64))
+    reader.expect("</DiagGMM>")
+    _, weights, scaled_means, precisions = fields
+    return weights, scaled_means / precisions, precisions
 
 
 def read_regression_tree(path: Path, gaussians: StateGaussians) -> tuple[Integers, Integers]:

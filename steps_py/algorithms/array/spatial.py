@@ -43,10 +43,12 @@ class ArraySpectrum:
     def noise_frames(self) -> Flags:
         """The context if there is enough of it, else the quietest frames that are not digital silence."""
         loudness = self.loudness()
-        sounding = self.values[len(self.hz) // 8].any(axis=0)
-        if (known := self.noise_only & sounding).sum() >= _FEWEST_NOISE_FRAMES:
+        sounding: Flags = self.values[len(self.hz) // 8].any(axis=0)
+        known: Flags = self.noise_only & sounding
+        if known.sum() >= _FEWEST_NOISE_FRAMES:
             return known
-        return sounding & (loudness <= np.quantile(loudness[sounding], _QUIET_SHARE)) if sounding.any() else ~sounding
+        quiet = loudness <= np.quantile(loudness[sounding] if sounding.any() else loudness, _QUIET_SHARE)
+        return np.asarray(quiet & sounding if sounding.any() else quiet)
 
     def loudness(self) -> Floats:
         """Each frame's level over its bins' usual ones, in the band where speech is strong."""

@@ -52,7 +52,7 @@ def track_talker(spectrum: ArraySpectrum, microphones: Floats, watched: list[int
         scores += by_delay[below] + (place - below).astype(np.float32)[..., None] * np.diff(by_delay, axis=0)[below]
     cells = _best_track(np.ascontiguousarray(np.moveaxis(scores, -1, 0)) * (BASELINE_PAIRS / max(1, len(pairs))))
     track: Floats = points[tuple(cells.T)]
-    return track.take(np.arange(len(spectrum.noise_only)) - spoken[0], axis=0, mode="clip")
+    return np.asarray(track.take(np.arange(len(spectrum.noise_only)) - spoken[0], axis=0, mode="clip"))
 
 
 def pair_scores(phases: Complexes, bin_hz: float, spacing: float) -> Floats:

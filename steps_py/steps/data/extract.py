@@ -14,6 +14,7 @@ from steps_py.kaldi.sources import Source
 from steps_py.kaldi.tables import read_table
 from steps_py.kaldi.utterance_audio import UtteranceAudio, map_utterances
 from steps_py.steps.data.feature_options import FeatureOptions
+from steps_py.steps.data.feature_store import STORE_FEATURES
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ def extract_features(folder: Path, sources: list[Source], options: FeatureOption
 
     compute = [f"compute-{options.type}-feats", "--dither=0", *flags(**options.stage().options), "ark:-", "ark:-"]
     store = ["copy-feats", *flags(compress=options.compress, write_num_frames="ark,t:frames")]
-    with Pipeline(compute, [*store, "ark:-", "ark,scp:feats.ark,feats.scp"], feed=True, cwd=folder) as pipeline:
+    with Pipeline(compute, [*store, *STORE_FEATURES], feed=True, cwd=folder) as pipeline:
         map_utterances(sources, feed)
     frames = {key: int(count) for key, count in read_table(folder / "frames").items()}
     if lost := [source.utterance for source in sources if not frames.get(source.utterance)]:

@@ -11,11 +11,11 @@ from steps_py.jobs.step import Output, Step, open_step
 from steps_py.jobs.task import call
 from steps_py.kaldi.chain import Chain
 from steps_py.kaldi.datadir import FEATURE_FILES, DataDir
-from steps_py.kaldi.programs import run
 from steps_py.kaldi.sources import Source, audio_files, read_sources
 from steps_py.kaldi.split import even_parts
-from steps_py.kaldi.tables import Table, read_scp, write_table
+from steps_py.kaldi.tables import write_table
 from steps_py.steps.data.feature_options import FeatureOptions
+from steps_py.steps.data.feature_store import publish_features
 
 TABLES = ("feats.scp", "cmvn.scp", "utt2num_frames", "frame_shift")
 
@@ -49,29 +49,9 @@ def _extract(step: Step, data: DataDir, sources: list[Source], options: FeatureO
     parts = step.run(
         "feats", [call(extract_features, list(p), options) for p in even_parts(sources, jobs.nj)], len(sources)
     )
-    # Other features get another name: a subset's old offsets must never point into new archives.
-    archives = Path("feats") / f"{options.type}-{digest([step.fingerprint, jobs.nj])[:8]}"
-    published: Table = {}
-    frames: dict[str, int] = {}
-    for number, part in enumerate(parts, 1):
-        step.keep(part.folder / "feats.ark", f"{archives}/{number}.ark")
-        for key, entry in read_scp(part.folder / "feats.scp", part.folder).items():
-            published[key] = f"{step.out / archives}/{number}.ark:{entry.rpartition(':')[2]}"
-        frames |= part.value.frames
     for note in sorted({note for part in parts for note in part.value.notes}):
         warn(f"{note}: {some((key for part in parts for key in part.value.notes.get(note, ())), 3)}")
 
-    spk2utt = write_table(step.work / "spk2utt", {speaker: " ".join(keys) for speaker, keys in data.speakers.items()})
-    statistics = step.run_one("cmvn", call(compute_cmvn, [part.folder for part in parts], spk2utt))
-    step.keep(statistics.folder / "cmvn.ark", f"{archives}/cmvn.ark")
-    Chain(features=[options.stage()]).write(step.staging / archives)
-    write_table(step.staging / "feats.scp", published)
-    write_table(step.staging / "cmvn.scp", read_scp(statistics.folder / "cmvn.scp", step.out / archives))
-    write_table(step.staging / "utt2num_frames", frames)
+    publish_features(step, [part.folder for part in parts], data, Chain(features=[options.stage()]))
+    write_table(step.staging / "utt2num_frames", {key: n for part in parts for key, n in part.value.frames.items()})
     write_atomically(step.staging / "frame_shift", f"{options.frame_shift / 1000:g}\n")
-
-
-def compute_cmvn(folder: Path, parts: list[Path], spk2utt: Path) -> None:
-    entries = {key: entry for part in parts for key, entry in read_scp(part / "feats.scp", part).items()}
-    write_table(folder / "feats.scp", entries)
-    run(["compute-cmvn-stats", f"--spk2utt=ark:{spk2utt}", "scp:feats.scp", "ark,scp:cmvn.ark,cmvn.scp"], cwd=folder)

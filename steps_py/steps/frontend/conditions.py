@@ -4,6 +4,7 @@ import math
 import random
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Literal
 
@@ -26,6 +27,7 @@ class ConditionOptions:
     copies: Literal["one", "each-snr", "all"] = option(
         "one", "A speaker gets one copy, one at each SNR, or one for each noise and SNR. The rest is taken in turn."
     )
+    draws: int = option(1, "Make every copy this many times, with other stretches of noise.", low=1, high=100)
     keep_ids: bool = option(False, "Do not put NOISE-SNRdB- before utterance and speaker ids. Needs one copy.")
     snr_above_hz: float = option(0.0, "Leave what lies below this frequency out of the SNR.", low=0)
     seed: int = option(0, "Another seed gives other stretches of noise.")
@@ -53,10 +55,11 @@ def assign_conditions(data: DataDir, noises: Sequence[Noise], options: Condition
             "each-snr": [(noises[(turn + step) % len(noises)], snr) for step, snr in enumerate(snrs)],
             "all": [(noise, snr) for noise in noises for snr in snrs],
         }[options.copies]
-        if options.keep_ids and len(pairs) > 1:
-            raise UserError("--keep-ids would give several copies one id. Use it with --copies one.")
-        for noise, snr in pairs:
-            prefix = "" if options.keep_ids else f"{noise.name}-{snr:02g}dB-"
+        if options.keep_ids and len(pairs) * options.draws > 1:
+            raise UserError("--keep-ids would give several copies one id. Use it with one copy and one draw.")
+        for (noise, snr), draw in product(pairs, range(1, options.draws + 1)):
+            tag = f"draw{draw}-" if options.draws > 1 else ""
+            prefix = "" if options.keep_ids else f"{noise.name}-{snr:02g}dB-{tag}"
             conditions.append(Condition(speaker, noise, snr, prefix))
     return conditions
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from steps_py.jobs.launcher import Jobs
 from steps_py.jobs.step import Output, open_step
-from steps_py.kaldi import chain, model_dir
+from steps_py.kaldi import model_dir
 from steps_py.kaldi.model_dir import ModelDir
 from steps_py.options import option
 from steps_py.steps.gmm.aligned_data import AlignedData
@@ -36,5 +36,6 @@ def align(data_dir: Path, lang_dir: Path, source_dir: Path, out: Path, options: 
             data.update_fmllr("fmllr", source.first_pass_model, source.model)
             data.align("realign", source.model)
         data.publish()
-        step.copy(source.path, [*model_dir.FILES, chain.FILE])
+        step.copy(source.path, model_dir.FILES)
+        source.chain.moved(source.path, step.out).write(step.staging)
         step.copy(lang_dir, ["phones.txt"])

@@ -96,6 +96,8 @@ class Decoding:
             Stage.of("latgen", search.only_search()),
             files={role: os.path.relpath(path, step.out) for role, path in graph_files.items()},
         )
-        chain = self.model.chain.moved(self.model.path, step.out)
-        audio = self.data.read_chain().moved(self.data.path, step.out).audio
-        replace(chain, audio=audio, adaptation=list(adaptation), decoder=decoder).write(step.staging)
+        own = replace(self.model.chain, feature_stages=self.model.processing.stages()).moved(self.model.path, step.out)
+        chain = self.data.read_chain().moved(self.data.path, step.out)
+        stages = [*chain.feature_stages, *own.feature_stages]
+        chain = replace(chain, feature_stages=stages, scorer=own.scorer, adaptation=list(adaptation), decoder=decoder)
+        chain.write(step.staging)

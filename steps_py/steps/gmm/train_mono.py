@@ -53,7 +53,7 @@ def train_mono(data_dir: Path, lang_dir: Path, out: Path, options: MonoOptions, 
         trainer.data.compile_graphs(trainer.tree, trainer.model)
         schedule = Schedule(options.num_iters, (1, *options.realign_iters), options.max_iter_inc, options.power)
         trainer.train(schedule, options.totgauss)
-        trainer.publish(processing, corpus.data.read_chain())
+        trainer.publish(processing, corpus.data)
 
 
 def _flat_start(step: Step, corpus: Transcribed, processing: Processing, options: MonoOptions, jobs: Jobs) -> Trainer:

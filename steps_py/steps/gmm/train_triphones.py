@@ -12,7 +12,8 @@ from steps_py.jobs.record import content_digest
 from steps_py.jobs.step import Output, open_step
 from steps_py.jobs.task import call
 from steps_py.kaldi import model_dir
-from steps_py.kaldi.chain import Chain, Stage
+from steps_py.kaldi.chain import Stage
+from steps_py.kaldi.datadir import DataDir
 from steps_py.kaldi.model_dir import ModelDir, numbered_files
 from steps_py.kaldi.processing import Processing
 from steps_py.kaldi.programs import flags
@@ -76,7 +77,7 @@ class _Start:
     request: Request
     data: AlignedData
     source: ModelDir
-    chain: Chain
+    directory: DataDir
 
     def new_trainer(self, options: TriphoneOptions) -> Trainer:
         context = shlex.split(options.context_opts)
@@ -112,7 +113,7 @@ def _start(name: str, request: Request, options: TriphoneOptions, jobs: Jobs) ->
             return
         data = AlignedData(step, corpus.lang, corpus.shards(step, jobs.nj), options)
         data.import_alignments(source.path, archives, transforms)
-        yield _Start(request, data, source, corpus.data.read_chain())
+        yield _Start(request, data, source, corpus.data)
 
 
 def train_deltas(request: Request, options: DeltaOptions, jobs: Jobs) -> None:
@@ -122,7 +123,7 @@ def train_deltas(request: Request, options: DeltaOptions, jobs: Jobs) -> None:
             start.data.store_features(processing)
             trainer = start.new_trainer(options)
             start.train(trainer, options)
-            trainer.publish(processing, start.chain)
+            trainer.publish(processing, start.directory)
 
 
 def train_lda_mllt(request: Request, options: LdaMlltOptions, jobs: Jobs) -> None:
@@ -147,7 +148,7 @@ def train_lda_mllt(request: Request, options: LdaMlltOptions, jobs: Jobs) -> Non
                 matrix = _update_mllt(trainer, matrix, iteration)
 
         start.train(trainer, options, update_mllt)
-        trainer.publish(replace(spliced, matrix=matrix), start.chain)
+        trainer.publish(replace(spliced, matrix=matrix), start.directory)
 
 
 def _update_mllt(trainer: Trainer, matrix: Path, iteration: int) -> Path:
@@ -187,4 +188,6 @@ def train_sat(request: Request, options: SatOptions, jobs: Jobs) -> None:
         twin = trainer.estimate("update.first_pass", folders, flags(remove_low_count_gaussians=False))
         data.step.keep(twin.folder / tasks.MODEL, "final.alimdl")
         data.step.copy(source.path, ["full.mat"])
-        trainer.publish(source.processing, start.chain, [Stage("fmllr", files={"first_pass_model": "final.alimdl"})])
+        trainer.publish(
+            source.processing, start.directory, [Stage("fmllr", files={"first_pass_model": "final.alimdl"})]
+        )

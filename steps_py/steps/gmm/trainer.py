@@ -8,7 +8,8 @@ from pathlib import Path
 from steps_py.files import remove, write_delimited
 from steps_py.jobs.step import Done
 from steps_py.jobs.task import call
-from steps_py.kaldi.chain import Chain, Stage
+from steps_py.kaldi.chain import Stage
+from steps_py.kaldi.datadir import DataDir
 from steps_py.kaldi.processing import Processing
 from steps_py.kaldi.programs import flags
 from steps_py.steps.gmm import estimation_tasks as tasks
@@ -82,13 +83,14 @@ class Trainer:
             remove(path)
         return done
 
-    def publish(self, processing: Processing, data_chain: Chain, adaptation: Sequence[Stage] = ()) -> None:
+    def publish(self, processing: Processing, source: DataDir, adaptation: Sequence[Stage] = ()) -> None:
         self.data.publish()
         for path in (self.model, self.occupancies, self.tree, *filter(None, [processing.matrix])):
             self.step.copy(path.parent, [path.name])
         self.step.copy(self.data.lang.path, ["phones.txt"])
         processing.write_options(self.step.staging)
         scorer = Stage("gmm", files={"model": tasks.MODEL, "tree": tasks.TREE})
-        chain = replace(data_chain, feature_stages=processing.stages(), scorer=scorer, adaptation=list(adaptation))
-        chain.write(self.step.staging)
+        chain = source.read_chain().moved(source.path, self.step.out)
+        stages = [*chain.feature_stages, *processing.stages()]
+        replace(chain, feature_stages=stages, scorer=scorer, adaptation=list(adaptation)).write(self.step.staging)
         write_delimited(self.step.staging / "likelihoods.tsv", self.history)

@@ -1,0 +1,30 @@
+# shellcheck shell=bash disable=SC2154  # corpus, noise and sets are the recipe's options
+# AN4 and its noise, for the recipes that use them.
+
+download_what_is_not_given() {
+  [[ -n $corpus$sets ]] || python3 "$root/local/download.py" an4 downloads
+  [[ -n $noise$sets ]] || python3 "$root/local/download.py" esc10 downloads
+}
+
+# Writes data/lang, data/lang_test, and the sets train_clean, train_multi, dev_clean, dev_noisy and test_*.
+prepare_an4() {
+  local set mix=(steps-py add-noise "${train[@]}" --snr-above-hz 80)
+  if [[ -n $sets ]]; then
+    for set in train_clean train_multi dev_noisy test_clean test_seen test_unseen; do
+      steps-py subset-data "$sets/$set" "data/$set"
+    done
+    [[ ! -d $sets/dev_clean ]] || steps-py subset-data "$sets/dev_clean" data/dev_clean
+    python3 "$root/local/an4_prepare.py" --dict-only ${corpus:+--corpus "$corpus"} data
+  else
+    python3 "$root/local/an4_prepare.py" --corpus "${corpus:-downloads/an4}" data
+    python3 "$root/local/split_noise.py" "${noise:-downloads/esc10}" data/noise
+    "${mix[@]}" --noise data/noise/train --snrs 20,15,10,5,0 data/train_clean data/train_noisy
+    "${mix[@]}" --noise data/noise/dev --snrs 10,0 --copies each-snr data/dev_clean data/dev_noisy
+    "${mix[@]}" --noise data/noise/seen --snrs 15,10,5,0 --copies each-snr data/test_clean data/test_seen
+    "${mix[@]}" --noise data/noise/unseen --snrs 15,10,5,0 --copies each-snr --colour-db 8 \
+      data/test_clean data/test_unseen
+    steps-py combine-data data/train_multi data/train_clean data/train_noisy
+  fi
+  steps-py prepare-lang data/dict "<UNK>" data/lang
+  steps-py format-lm --word-loop data/lang data/lang_test
+}

@@ -1,0 +1,1 @@
+"""Steps that compensate features for noise and channel."""

@@ -1,0 +1,37 @@
+"""Publishing the feature archives of a step's tasks, with their tables and CMVN statistics."""
+
+from pathlib import Path
+
+from steps_py.files import digest
+from steps_py.jobs.step import Step
+from steps_py.jobs.task import call
+from steps_py.kaldi.chain import Chain
+from steps_py.kaldi.datadir import DataDir
+from steps_py.kaldi.programs import run
+from steps_py.kaldi.tables import Table, read_scp, write_table
+
+# The arguments of the copy-feats that ends a task's pipeline, run in its folder.
+STORE_FEATURES = ("ark:-", "ark,scp:feats.ark,feats.scp")
+
+
+def publish_features(step: Step, parts: list[Path], data: DataDir, chain: Chain) -> None:
+    """`chain` describes the features, with paths as they are seen from the step's output."""
+    # Other features get another name: a subset's old offsets must never point into new archives.
+    archives = Path("feats") / f"{chain.features[0].name}-{digest([step.fingerprint, len(parts)])[:8]}"
+    published: Table = {}
+    for number, part in enumerate(parts, 1):
+        step.keep(part / "feats.ark", f"{archives}/{number}.ark")
+        for key, entry in read_scp(part / "feats.scp", part).items():
+            published[key] = f"{step.out / archives}/{number}.ark:{entry.rpartition(':')[2]}"
+    spk2utt = write_table(step.work / "spk2utt", {speaker: " ".join(keys) for speaker, keys in data.speakers.items()})
+    statistics = step.run_one("cmvn", call(compute_cmvn, parts, spk2utt)).folder
+    step.keep(statistics / "cmvn.ark", f"{archives}/cmvn.ark")
+    chain.moved(step.out, step.out / archives).write(step.staging / archives)
+    write_table(step.staging / "feats.scp", published)
+    write_table(step.staging / "cmvn.scp", read_scp(statistics / "cmvn.scp", step.out / archives))
+
+
+def compute_cmvn(folder: Path, parts: list[Path], spk2utt: Path) -> None:
+    entries = {key: entry for part in parts for key, entry in read_scp(part / "feats.scp", part).items()}
+    write_table(folder / "feats.scp", entries)
+    run(["compute-cmvn-stats", f"--spk2utt=ark:{spk2utt}", "scp:feats.scp", "ark,scp:cmvn.ark,cmvn.scp"], cwd=folder)
