@@ -1,6 +1,8 @@
 """The `steps-py` command."""
 
+import gc
 import importlib
+import os
 import sys
 from collections.abc import Callable
 
@@ -9,6 +11,7 @@ import click
 from steps_py import __version__
 from steps_py.console import say
 from steps_py.errors import UserError
+from steps_py.jobs.array import thread_limits
 from steps_py.jobs.interrupts import Interrupted, unwind_on_signals
 
 # Commands by the module that defines them, so that running one imports no others.
@@ -60,4 +63,6 @@ def run_with_plain_errors(program: Callable[[], object]) -> None:
 
 
 def main() -> None:
+    gc.set_threshold(1_000_000)  # large tables make many objects and no cycles
+    os.environ |= thread_limits(1)  # tasks get limits of their own
     run_with_plain_errors(lambda: cli(prog_name="steps-py"))

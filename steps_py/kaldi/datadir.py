@@ -1,20 +1,22 @@
 """A data directory: which tables it has, what they are keyed by, and how to cut them down together."""
 
+import operator
 import os
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import groupby, islice, pairwise
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
 
 from steps_py.errors import UserError, require, some
 from steps_py.files import read_text
 from steps_py.kaldi import chain
 from steps_py.kaldi.programs import query
-from steps_py.kaldi.tables import Table, archive_of, format_table, read_table
+from steps_py.kaldi.tables import Table, archive_of, format_table, read_table, select
 
+T = TypeVar("T")
 Scope = Literal["utterance", "speaker", "recording"]
 
 FEATURE_FILES = ("feats.scp", "cmvn.scp", "vad.scp", "utt2num_frames", "frame_shift")
@@ -28,6 +30,9 @@ _KALDI_SCOPES: dict[str, Scope] = {
     "wav.scp": "recording",
 }
 _PREFIX_SCOPES: dict[str, Scope] = {"utt": "utterance", "spk": "speaker", "reco": "recording"}
+_TWO_COLUMNS = re.compile(r"(?:\S++ \S++\n)++")
+# From this size on it pays to import numpy and to cut tables by line number.
+LARGE = 20_000
 _NOT_A_TABLE = re.compile(r"\..*|.*(~|\.(bak|old|orig|tmp|log|wav|flac|sph|ark|json|tsv|csv|gz))|(wav|feats)\.scp.+")
 
 
@@ -67,12 +72,24 @@ class DataDir:
         return table
 
     @cached_property
+    def columns(self) -> tuple[list[str], list[str]]:
+        """The utterances in order, and the speaker of each. A clean utt2spk need not become a dict for that."""
+        if "utt2spk" not in self._tables:
+            text = read_text(self.path / "utt2spk")
+            fields = text.split()
+            keys = fields[::2]
+            if _TWO_COLUMNS.fullmatch(text) and all(map(operator.lt, keys, islice(keys, 1, None))):
+                return keys, fields[1::2]
+        keys = sorted(self.utt2spk)
+        return keys, [*map(self.utt2spk.__getitem__, keys)]
+
+    @property
     def utterances(self) -> list[str]:
-        return sorted(self.utt2spk)
+        return self.columns[0]
 
     @cached_property
     def speakers(self) -> dict[str, list[str]]:
-        return group_by_speaker(self.utt2spk)
+        return group_by_speaker(*self.columns)
 
     @cached_property
     def scopes(self) -> dict[str, Scope]:
@@ -137,22 +154,25 @@ class DataDir:
     def _has_spare_recordings(self, name: str) -> bool:
         return name == "wav.scp" and "segments" in self
 
-    def subset(self, utterances: Collection[str]) -> dict[str, Table]:
-        """All tables, cut down to these utterances."""
-        keys: dict[Scope, Collection[str]] = {
-            "utterance": utterances,
-            "speaker": {self.utt2spk[key] for key in utterances},
-            "recording": self.recordings(utterances) if "segments" in self else utterances,
-        }
-        tables = {name: self[name] for name in self.scopes}
-        return {name: {k: table[k] for k in keys[self.scopes[name]] if k in table} for name, table in tables.items()}
+    def subset(self, utterances: Collection[str], names: Iterable[str] | None = None) -> dict[str, Table]:
+        """All tables or the named ones, cut down to these utterances."""
+        tables = {}
+        for name in self.scopes if names is None else names:
+            keys: Collection[str] = utterances
+            if self.scopes[name] == "speaker":
+                keys = {self.utt2spk[key] for key in utterances}
+            elif self.scopes[name] == "recording":
+                keys = self.recordings(utterances)
+            tables[name] = select(self[name], keys)
+        return tables
 
-    def plain_files(self, tables: Mapping[str, Table]) -> dict[str, str]:
-        """The files that are not tables, to go with a subset's `tables`."""
+    def plain_files(self, utterances: Collection[str]) -> dict[str, str]:
+        """The files that are not tables, to go with a subset."""
         texts = {name: read_text(self.path / name) for name in PLAIN_FILES if name in self}
         if "stm" in texts:
-            names = tables.get("reco2file_and_channel", {}).values()
-            kept = {*tables.get("wav.scp", ()), *(value.split()[0] for value in names if value)}
+            kept = self.recordings(utterances)
+            if "reco2file_and_channel" in self:
+                kept |= {value.split()[0] for value in select(self["reco2file_and_channel"], kept).values() if value}
             lines = [line for line in texts["stm"].split("\n") if line.strip()]
             texts["stm"] = "".join(f"{line}\n" for line in lines if line.startswith(";;") or line.split()[0] in kept)
         return texts
@@ -192,11 +212,17 @@ def scope_by_name(name: str) -> Scope | None:
     return _KALDI_SCOPES.get(name) or (_PREFIX_SCOPES.get(prefix) if two else None)
 
 
-def group_by_speaker(utt2spk: Mapping[str, str]) -> dict[str, list[str]]:
-    speakers: dict[str, list[str]] = {}
-    for utterance in sorted(utt2spk):
-        speakers.setdefault(utt2spk[utterance], []).append(utterance)
-    return speakers
+def group_by_speaker(utterances: Sequence[T], speakers: Iterable[str]) -> dict[str, list[T]]:
+    groups: dict[str, list[T]] = {}
+    end = 0
+    for speaker, run in groupby(speakers):
+        start, end = end, end + len(list(run))
+        groups.setdefault(speaker, []).extend(utterances[start:end])
+    return groups
+
+
+def format_spk2utt(speakers: Mapping[str, list[str]]) -> str:
+    return format_table({speaker: " ".join(keys) for speaker, keys in speakers.items()})
 
 
 def check_speaker_order(utt2spk: Mapping[str, str], directory: Path) -> None:
@@ -214,5 +240,6 @@ def check_speaker_order(utt2spk: Mapping[str, str], directory: Path) -> None:
 
 def format_data_dir(tables: Mapping[str, Table]) -> dict[str, str]:
     """The text of each file, `spk2utt` included."""
-    spk2utt = {speaker: " ".join(keys) for speaker, keys in group_by_speaker(tables["utt2spk"]).items()}
-    return {name: format_table(table) for name, table in {**tables, "spk2utt": spk2utt}.items()}
+    keys = sorted(tables["utt2spk"])
+    spk2utt = format_spk2utt(group_by_speaker(keys, map(tables["utt2spk"].__getitem__, keys)))
+    return {name: format_table(table) for name, table in tables.items()} | {"spk2utt": spk2utt}

@@ -1,7 +1,7 @@
 """Kaldi's text tables: one `key value` line for each key."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import repeat
 from pathlib import Path
 
@@ -61,3 +61,7 @@ def archive_of(location: str) -> str:
 def format_seconds(seconds: float) -> str:
     """Precise to the sample at any common rate."""
     return f"{seconds:.7f}".rstrip("0").rstrip(".")
+
+
+def select(table: Mapping[str, str], keys: Iterable[str]) -> Table:
+    return {key: table[key] for key in keys if key in table}

@@ -3,6 +3,8 @@ import pytest
 import soundfile
 from helpers import command, refused, small_data, steps, table, warble, write
 
+from steps_py.kaldi.datadir import LARGE, format_data_dir
+
 
 @pytest.fixture
 def data(tmp_path):
@@ -140,3 +142,20 @@ def test_an_output_never_replaces_its_input(data, tmp_path):
     assert "would destroy the input" in refused("denoise", tmp_path / "few", tmp_path / "clean")
     assert "would destroy the input" in refused("subset-data", tmp_path / "few", tmp_path / "clean")
     assert len(list((tmp_path / "clean/wav").iterdir())) == len(table(data / "text")) == 9
+
+
+@pytest.mark.parametrize("flaw", ["none", "reversed", "crlf", "gap", "tab"])
+def test_large_tables_are_cut_like_small_ones(tmp_path, flaw):
+    text = {f"s{number // 50:03d}-{'é' * (number % 3)}{number}": f"WORD {number}" for number in range(LARGE)}
+    lines = [f"{key} {text[key]}\n" for key in sorted(text)]
+    flawed = {"none": lines, "reversed": lines[::-1], "crlf": [line[:-1] + "\r\n" for line in lines]}
+    flawed |= {"gap": [*lines[1:], "z X\n"], "tab": [line.replace(" ", "\t", 1) for line in lines]}
+    data = write(
+        tmp_path / "data", **format_data_dir({"utt2spk": {key: key[:4] for key in text}}), text="".join(flawed[flaw])
+    )
+    steps("validate-data", "--no-wav", data, ok=flaw in ("none", "tab"))
+    steps("subset-data", "--spk-list", write(tmp_path, list="s001\ns003\ns399\n") / "list", data, tmp_path / "out")
+    steps("validate-data", "--no-wav", tmp_path / "out")
+    assert (tmp_path / "out/text").read_text() == "".join(
+        line for line in lines if line[:4] in ("s001", "s003", "s399")
+    )

@@ -43,7 +43,7 @@ def test_a_job_in_which_nothing_aligns(digits, tmp_path):
     write(data, text=first.strip() + " SEVEN" * 200 + "\n" + "".join(others))
     for words in (
         ["align", data, digits / "lang", digits / "sat"],
-        ["train-mono", "--start-iters", 1, "--num-iters", 2, data, digits / "lang"],
+        ["train-mono", "--start-iters", 2, "--num-iters", 2, data, digits / "lang"],
     ):
         assert "1 of 14 utterances could not be aligned" in steps(*words, "--nj", 14, tmp_path / words[0])
 

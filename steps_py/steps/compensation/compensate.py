@@ -44,7 +44,7 @@ def compensate(prior_dir: Path, source: Path, out: Path, options: CompensateOpti
     tables = {
         name: table for name, table in data.subset(data.utterances).items() if name not in ("feats.scp", "cmvn.scp")
     }
-    texts = format_data_dir(tables) | data.plain_files(tables)
+    texts = format_data_dir(tables) | data.plain_files(data.utterances)
     inputs = {"features": features, "prior": content_digest([prior]), "tables": digest([texts, out.resolve()])}
     output = data_output(out, [source, prior_dir, *data.archives, *referenced_files(tables)])
     with open_step("compensate", output, options, inputs, jobs) as step:

@@ -35,8 +35,8 @@ def combine_data(out: Path, sources: Sequence[Path]) -> None:
         check_speaker_order(merged["utt2spk"], out)
     except UserError as error:
         warn(str(error))
-    texts = format_data_dir(merged) | _plain_files(parts, part_tables)
-    publish_tables("combine-data", texts, out, [*sources, *referenced_files(merged)])
+    texts = format_data_dir(merged) | _plain_files(parts)
+    publish_tables("combine-data", texts, out, lambda: [*sources, *referenced_files(merged)])
 
 
 def _check_distinct(parts: Sequence[DataDir]) -> None:
@@ -70,8 +70,8 @@ def _conflicts(name: str, part_tables: Sequence[dict[str, Table]]) -> list[str]:
     ]
 
 
-def _plain_files(parts: Sequence[DataDir], part_tables: Sequence[dict[str, Table]]) -> dict[str, str]:
-    files = [part.plain_files(tables) for part, tables in zip(parts, part_tables, strict=True)]
+def _plain_files(parts: Sequence[DataDir]) -> dict[str, str]:
+    files = [part.plain_files(part.utterances) for part in parts]
     texts = {name: text for name, text in files[0].items() if all(other.get(name) == text for other in files)}
     if all("stm" in other for other in files):
         lines = {line for other in files for line in other["stm"].splitlines(keepends=True)}

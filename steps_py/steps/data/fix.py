@@ -48,7 +48,7 @@ def fix_data(path: Path, options: FixOptions, jobs: Jobs) -> None:
             tables["spk2gender"] = {key: value.lower() for key, value in tables["spk2gender"].items()}
         if options.prefix_speakers:
             tables = _with_speaker_prefixes(data, tables)
-        _replace_files(data, format_data_dir(tables) | data.plain_files(tables))
+        _replace_files(data, format_data_dir(tables) | data.plain_files(kept))
         check_speaker_order(tables["utt2spk"], path)
         say(f"{path}: kept {len(kept)} of {len(data.utt2spk)} utterances")
 

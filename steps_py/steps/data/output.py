@@ -1,6 +1,6 @@
 """Writing a data directory as a step's output."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from steps_py.files import digest, write_atomically
@@ -12,19 +12,21 @@ def data_output(directory: Path, sources: Sequence[Path | str]) -> Output:
     return Output(directory, "utt2spk", FILE_PATTERNS, sources=sources)
 
 
-def stage_files(step: Step, texts: Mapping[str, str]) -> None:
+def stage_files(step: Step, texts: Mapping[str, str | bytes]) -> None:
     for name, text in texts.items():
         write_atomically(step.staging / name, text)
 
 
-def publish_tables(name: str, texts: Mapping[str, str], out: Path, sources: Sequence[Path | str]) -> None:
+def publish_tables(
+    name: str, texts: Mapping[str, str | bytes], out: Path, sources: Callable[[], list[Path | str]]
+) -> None:
     """For steps that only rearrange tables.
 
     Their result stands in for their inputs, so a change that does not reach the output, such as features that only
     one of the combined sets has, does not throw away what was computed from it.
     """
-    digests = {file: digest(text.encode()) for file, text in texts.items()}
-    with open_step(name, data_output(out, sources), {}, digests) as step:
+    digests = {file: digest(text.encode() if isinstance(text, str) else text) for file, text in texts.items()}
+    with open_step(name, data_output(out, sources() if out.exists() else []), {}, digests) as step:
         if step:
             stage_files(step, texts)
 

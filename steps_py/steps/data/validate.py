@@ -11,7 +11,7 @@ from steps_py.console import say, warn
 from steps_py.errors import UserError, some
 from steps_py.files import read_text
 from steps_py.jobs.launcher import Jobs
-from steps_py.kaldi.datadir import DataDir, check_speaker_order, scope_by_name
+from steps_py.kaldi.datadir import LARGE, DataDir, check_speaker_order, scope_by_name
 from steps_py.kaldi.sources import parse_segment, read_sources
 from steps_py.options import option
 
@@ -37,9 +37,11 @@ def validate_data(path: Path, options: ValidateOptions, jobs: Jobs) -> None:
     required = ["spk2utt", *["text"] * (not options.no_text), *["wav.scp"] * (not options.no_wav or "segments" in data)]
     problems = [f"{path / name} is missing." for name in required if name not in data]
     fix = f"`steps-py fix-data {path}`"
+    in_step = _tables_in_step(data)
     for name in (name for name in (*KALDI_TABLES, "spk2utt") if name in data):
         try:
-            problems += [f"{path / name}: {problem} Run {fix}." for problem in _layout_problems(data, name)]
+            if name not in in_step:
+                problems += [f"{path / name}: {problem} Run {fix}." for problem in _layout_problems(data, name)]
             problems += [f"{path / name}: {problem}" for problem in _value_problems(data, name)]
         except UserError as error:
             problems.append(str(error))
@@ -55,11 +57,22 @@ def validate_data(path: Path, options: ValidateOptions, jobs: Jobs) -> None:
     if len(data.speakers) == 1:
         warn(f"{path} has one speaker, so all of it is normalised and adapted together")
     audio = "" if opened else "; its audio was not opened (--check-audio)"
-    say(f"{path} is valid: {len(data.utt2spk)} utterances, {len(data.speakers)} speakers{audio}")
+    say(f"{path} is valid: {len(data.utterances)} utterances, {len(data.speakers)} speakers{audio}")
 
 
 def _is_quick_to_open(data: DataDir) -> bool:
-    return len(data.utt2spk) <= OPENED_UNASKED and not any(value.endswith("|") for value in data["wav.scp"].values())
+    return len(data.utterances) <= OPENED_UNASKED and not any(value.endswith("|") for value in data["wav.scp"].values())
+
+
+def _tables_in_step(data: DataDir) -> set[str]:
+    """In a large directory, the tables that can be seen to be well laid out without parsing them."""
+    if (count := len(data.utterances)) < LARGE:
+        return set()
+    from steps_py.kaldi.line_index import LineSelection
+
+    selection = LineSelection(range(count), data.utterances, count)
+    names = [name for name in KALDI_TABLES if name in data and _expected_keys(data, name) is data.utterances]
+    return {name for name in names if selection.lines_of(data.path / name) is not None}
 
 
 def _layout_problems(data: DataDir, name: str) -> Iterator[str]:
@@ -114,11 +127,11 @@ _FORBIDDEN_IN_TEXT = re.compile(r"[^\S \t\n]|[\x00-\x08\x0e-\x1f\x7f-\x9f]|(?<!\
 
 
 def _value_problems(data: DataDir, name: str) -> Iterator[str]:
-    table = data[name]
     if name == "utt2spk":
-        check_speaker_order(data.utt2spk, data.path)
+        if data.columns[1] != sorted(data.columns[1]):
+            check_speaker_order(data.utt2spk, data.path)
     elif name == "segments":
-        for key in table:
+        for key in data[name]:
             parse_segment(data, key)
     elif name == "text":
         text = read_text(data.path / name)
@@ -128,6 +141,6 @@ def _value_problems(data: DataDir, name: str) -> Iterator[str]:
             key = "".join(text.split("\n")[line].split()[:1])
             yield f"line {line + 1} ({key}) has {match[0]!r}, which Kaldi does not allow. Remove it."
     elif name in _RULES:
-        holds, wanted = _RULES[name]
+        table, (holds, wanted) = data[name], _RULES[name]
         if not all(map(holds, table.values())):
             yield f"the value of {some(key for key in table if not holds(table[key]))} must be {wanted}. Correct it."

@@ -61,11 +61,7 @@ def enhance(
     tables = tables_that_outlive_audio(data, reading.whole_recordings)
     plain = {}
     if reading.whole_recordings:
-        plain = {
-            name: text
-            for name, text in data.plain_files(data.subset(data.utterances)).items()
-            if name in ("stm", "glm")
-        }
+        plain = {name: text for name, text in data.plain_files(data.utterances).items() if name in ("stm", "glm")}
         if by_channel := [key for key in tables.get("segments", ()) if parse_segment(data, key).channel is not None]:
             raise UserError(f"the segments of {some(by_channel)} name a channel. Leave out --whole-recordings.")
     chain = read_chain(data.path)

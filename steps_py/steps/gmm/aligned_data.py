@@ -66,10 +66,10 @@ class AlignedData:
         ):
             part.graphs = done.folder / tasks.GRAPHS
 
-    def align(self, name: str, model: Path | None, options: AlignOptions | None = None) -> None:
+    def align(self, name: str, model: Path | None) -> None:
         """Without a model, frames are shared equally among states."""
         pause = self.lang.value("phones/optional_silence.csl")
-        aligner = Aligner(model, pause, options or self.options) if model else None
+        aligner = Aligner(model, pause, self.options) if model else None
         self._take_alignments(self.each(name, lambda p: call(tasks.align_shard, p.features, p.graphs, aligner)))
         if not any(part.aligned for part in self.parts):
             raise UserError(f"no utterance could be aligned. Do the transcripts match the audio? See {self.step.logs}.")

@@ -13,8 +13,6 @@ from steps_py.kaldi.programs import flags, output_of, reading, run, task_log_tex
 from steps_py.steps.gmm.alignment_tasks import FEATURES, alignment_posteriors, sorted_archive
 
 MODEL, OCCUPANCIES, TREE, MATRIX, STATISTICS = "final.mdl", "final.occs", "tree", "final.mat", "stats"
-# In standard deviations. At Kaldi's 0.01 the halves of a split Gaussian take many iterations to part.
-SPLIT_DISTANCE = "--perturb-factor=0.2"
 # LDA and MLLT look at about one frame in this many.
 RANDOM_PRUNING = "--rand-prune=4.0"
 
@@ -41,7 +39,7 @@ def accumulate_two_streams(folder: Path, model: Path, features: Path, other: Pat
 def update_model(folder: Path, model: Path, statistics: list[Path], options: list[str]) -> float:
     """Returns the log-likelihood per frame before the update."""
     total = reading(["gmm-sum-accs", "-", *statistics]) if len(statistics) > 1 else statistics[0]
-    run(["gmm-est", SPLIT_DISTANCE, f"--write-occs={folder / OCCUPANCIES}", *options, model, total, folder / MODEL])
+    run(["gmm-est", f"--write-occs={folder / OCCUPANCIES}", *options, model, total, folder / MODEL])
     found = re.search(r"avg like per frame = (\S+)", task_log_text())
     likelihood = float(found[1]) if found else 0.0
     if not math.isfinite(likelihood):

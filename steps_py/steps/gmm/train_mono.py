@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
 
@@ -22,8 +22,8 @@ from steps_py.steps.gmm.alignment_tasks import AlignOptions
 from steps_py.steps.gmm.trainer import Schedule, Trainer
 from steps_py.steps.gmm.transcribed import Transcribed
 
-# Flat models keep every path alive, so the first alignments need a narrow beam to be quick.
-FIRST_BEAM = 6.0
+# Kaldi's own value. Halves that part sooner raise the likelihood, but fix the early, poor alignments in place.
+SPLIT_DISTANCE = 0.01
 START_GAUSSIANS_PER_STATE = 3
 
 
@@ -31,7 +31,7 @@ START_GAUSSIANS_PER_STATE = 3
 class MonoOptions(AlignOptions):
     totgauss: int = option(1000, "Gaussians in all.", low=1)
     start_minutes: float = option(12.0, "The flat start uses about this much of the data.", low=0.1)
-    start_iters: int = option(8, "Iterations of the flat start, each with a new alignment.", low=1)
+    start_iters: int = option(17, "Iterations of the flat start, each with a new alignment.", low=2)
     num_iters: int = option(14, "Iterations on all of the data.", low=2)
     realign_iters: Sequence[int] = option((3, 6, 9, 12), "Of those, the ones that realign, besides the first.")
     max_iter_inc: int = option(10, "Last iteration that adds Gaussians.", low=1)
@@ -51,7 +51,9 @@ def train_mono(data_dir: Path, lang_dir: Path, out: Path, options: MonoOptions, 
         trainer.data = AlignedData(step, corpus.lang, corpus.shards(step, jobs.nj), options)
         trainer.data.store_features(processing)
         trainer.data.compile_graphs(trainer.tree, trainer.model)
-        schedule = Schedule(options.num_iters, (1, *options.realign_iters), options.max_iter_inc, options.power)
+        schedule = Schedule(
+            options.num_iters, (1, *options.realign_iters), options.max_iter_inc, options.power, SPLIT_DISTANCE
+        )
         trainer.train(schedule, options.totgauss)
         trainer.publish(processing, corpus.data)
 
@@ -67,13 +69,8 @@ def _flat_start(step: Step, corpus: Transcribed, processing: Processing, options
     data.align("align.0", None)
     trainer.update("0", flags(min_gaussian_occupancy=3))
     gaussians = max(flat.value, min(options.totgauss, START_GAUSSIANS_PER_STATE * flat.value))
-    schedule = Schedule(options.start_iters + 1, (), options.start_iters, options.power)
-    narrow = replace(data.options, beam=min(FIRST_BEAM, options.beam))
-    for iteration in range(1, options.start_iters + 1):
-        data.align(f"align.{iteration}", trainer.model, narrow)
-        trainer.update(
-            str(iteration), flags(mix_up=schedule.gaussians(iteration, flat.value, gaussians), power=options.power)
-        )
+    rounds = options.start_iters
+    trainer.train(Schedule(rounds, range(1, rounds + 1), rounds, options.power, SPLIT_DISTANCE), gaussians)
     trainer.first_gaussians = gaussians
     return trainer
 
@@ -83,6 +80,6 @@ def _sample(data: DataDir, minutes: float) -> list[str]:
     frames, wanted = data.frame_counts(), minutes * 6000
     by_length = sorted(data.utterances, key=frames.__getitem__)
     # The very shortest are mostly silence, so draw from a pool that is several times the need.
-    pool_size = bisect_left(list(accumulate(map(frames.__getitem__, by_length))), 4 * wanted) + 1
+    pool_size = bisect_left(list(accumulate(map(frames.__getitem__, by_length))), 8 * wanted) + 1
     pool = sorted(by_length[:pool_size])
     return evenly_spaced(pool, math.ceil(len(pool) * wanted / sum(map(frames.__getitem__, pool))))

@@ -24,6 +24,9 @@ from steps_py.steps.gmm.alignment_tasks import AlignOptions
 from steps_py.steps.gmm.trainer import Schedule, Trainer
 from steps_py.steps.gmm.transcribed import Transcribed
 
+# At Kaldi's 0.01 the halves of a split Gaussian would take many iterations to part.
+SPLIT_DISTANCE = 0.2
+
 
 @dataclass(frozen=True)
 class TriphoneOptions(AlignOptions):
@@ -87,7 +90,9 @@ class _Start:
         return self.source.processing.cmvn_opts if asked is None else asked
 
     def train(self, trainer: Trainer, options: TriphoneOptions, adapt: Callable[[int], None] | None = None) -> None:
-        schedule = Schedule(options.num_iters, options.realign_iters, options.max_iter_inc, options.power)
+        schedule = Schedule(
+            options.num_iters, options.realign_iters, options.max_iter_inc, options.power, SPLIT_DISTANCE
+        )
         trainer.train(schedule, self.request.gaussians, adapt)
 
 

@@ -22,6 +22,7 @@ class Schedule:
     realign: Sequence[int]
     growth_iterations: int
     power: float
+    split_distance: float  # between the halves of a Gaussian, in standard deviations
 
     def gaussians(self, iteration: int, first: int, last: int) -> int:
         """Growth is geometric, so that no Gaussian is split many ways before it has settled."""
@@ -64,7 +65,9 @@ class Trainer:
             target = (
                 schedule.gaussians(iteration, self.first_gaussians, gaussians) if iteration < schedule.iterations else 0
             )
-            self.update(str(iteration), flags(mix_up=target, power=schedule.power))
+            self.update(
+                str(iteration), flags(mix_up=target, power=schedule.power, perturb_factor=schedule.split_distance)
+            )
 
     def update(self, name: str, options: list[str]) -> None:
         folders = self.data.gather(
