@@ -2,11 +2,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from steps_py.cli.parsing import step_command
+from steps_py.files import from_json, to_json
 from steps_py.jobs.launcher import Jobs
+from steps_py.jobs.record import read_record
 from steps_py.options import option
 from steps_py.steps.gmm.adapt import AdaptOptions, adapt
 from steps_py.steps.gmm.decode import DecodeOptions, decode
-from steps_py.steps.scoring import result
 from steps_py.steps.scoring.report import report
 from steps_py.steps.scoring.score import ScoreOptions, print_result, score
 
@@ -21,8 +22,9 @@ def _score_if_possible(data: Path, graph: Path, out: Path, around: Around, scori
     if around.skip_scoring or not (data / "text").exists():
         return
     # A plain rerun must not undo what a later `score` chose.
-    if scoring != ScoreOptions() or not (out / result.FILE).exists():
-        print_result(score(data, graph, out, scoring, jobs), brief=True)
+    if scoring == ScoreOptions() and (earlier := read_record(out, "score")):
+        scoring = from_json(to_json(earlier.options), ScoreOptions)
+    print_result(score(data, graph, out, scoring, jobs), brief=True)
 
 
 @step_command("decode", "GRAPH DATA DECODE_DIR")

@@ -44,7 +44,7 @@ class GridEngineArray(SchedulerArray):
         self.terminal, far_end = pty.openpty()
         self.heard = ""
         self.client = subprocess.Popen(
-            [*self.launcher.command, *flags, "-j", "y", "-o", os.devnull],
+            [*self.launcher.command, *flags, "-S", "/bin/bash", "-j", "y", "-o", os.devnull],
             stdin=subprocess.PIPE,
             stdout=far_end,
             stderr=far_end,

@@ -131,12 +131,8 @@ def open_step(
         stack.enter_context(locked(out))
         old = records.read_record(out, output.slot)
         work_root = out / records.FOLDER / f"{output.slot}.work"
-        if (
-            old
-            and old.finished
-            and old.fingerprint == record.fingerprint
-            and all((out / n).exists() for n in old.files)
-        ):
+        unchanged = old and old.finished and old.fingerprint == record.fingerprint
+        if old and unchanged and all((out / file).exists() for file in old.files):
             shutil.rmtree(work_root, ignore_errors=True)
             say(f"{title}: up to date")
             yield None
@@ -145,7 +141,7 @@ def open_step(
         started = time.monotonic()
         if check:
             check()
-        _clear(out, output)
+        _clear(out, output, name)
         work = work_root / digest([record.fingerprint, jobs.nj, out])
         for abandoned in set(work_root.glob("*")) - {work}:
             shutil.rmtree(abandoned, ignore_errors=True)
@@ -169,15 +165,17 @@ def locked(directory: Path) -> Iterator[None]:
         yield
 
 
-def _clear(out: Path, output: Output) -> None:
-    """Remove the old output. What was added to a directory goes when the directory is remade."""
+def _clear(out: Path, output: Output, step: str) -> None:
+    """Remove the step's old output, and what was added to it. What others made is only set aside."""
     old = {slot: record for slot, record in records.read_records(out).items() if output.slot in (slot, MAIN)}
-    ours = {name for record in old.values() for name in record.files}
-    foreign = sorted({path.name for pattern in (output.marker, *output.stale) for path in out.glob(pattern)} - ours)
+    recorded = {name for record in old.values() for name in record.files}
+    ours = recorded if output.slot not in old or old[output.slot].step == step else set()
+    misleading = {path.name for pattern in (output.marker, *output.stale) for path in out.glob(pattern)}
+    foreign = sorted(name for name in os.listdir(out) if name in (misleading | recorded) - ours)  # noqa: PTH208
     _protect(output.sources, out, {*ours, *foreign})
+    _set_aside(out, sorted(foreign, key=lambda name: name != output.marker))
     for slot in sorted(old, key=lambda slot: slot == MAIN):
         records.withdraw(out, slot, old[slot])
-    _set_aside(out, foreign)
 
 
 def _protect(sources: Iterable[Path | str], out: Path, doomed: set[str]) -> None:

@@ -47,6 +47,7 @@ def _attempt(task: Task) -> Status:
         hints = get_type_hints(function)
         arguments = {name: from_json(to_json(value), hints[name]) for name, value in task.call.arguments.items()}
         value = function(task.folder, **arguments)
+        to_json(value)  # fail here, with a traceback in the log, if it cannot be stored
         sys.stdout.flush()
         files = [path for path in task.folder.rglob("*") if path.is_file()]
         return Status(None, value, {str(path.relative_to(task.folder)): path.stat().st_size for path in files})

@@ -48,3 +48,10 @@ def test_a_record_from_elsewhere_cannot_delete_other_files_or_be_misread(tmp_pat
     steps("validate-data", data)
     (out / ".steps/main.json").write_text(json.dumps(record | {"version": 99}))
     assert "later release" in refused("subset-data", data, 3, out)
+
+
+def test_the_output_of_another_step_is_set_aside_rather_than_deleted(tmp_path):
+    data, out = small_data(tmp_path / "data"), tmp_path / "out"
+    steps("denoise", data, out)
+    assert "moved to" in steps("subset-data", data, 1, out)
+    assert len(list(out.glob(".backup/1/wav/*"))) == 4 and not (out / "wav").exists()

@@ -89,3 +89,13 @@ def test_copies_of_an_utterance_are_not_independent_evidence(tmp_path, lang):
     assert result(good)["comparison"]["p_value"] < 0.01
     write(data, utt2uniq="".join(f"{key} {number // 15}\n" for number, key in enumerate(keys)))
     assert "not significant" in steps("score", "--compare", bad, data, lang, good)
+
+
+def test_decoding_again_rescores_changed_transcripts_with_the_last_options(digits, tmp_path):
+    steps("subset-data", digits / "dev", 2, data := tmp_path / "data")
+    decode = ["decode", "--model-dir", digits / "mono", digits / "mono/graph", data, tmp_path / "decode"]
+    steps(*decode)
+    steps("score", "--dev", digits / "mono/decode_test", data, digits / "lang", tmp_path / "decode")
+    write(data, text="".join(f"{key} ONE\n" for key in table(data / "text")))
+    output = steps(*decode)
+    assert "up to date" in output and "/ 2 ]" in output and "chosen on dev" in output

@@ -1,5 +1,7 @@
 """The MMSE estimate of clean features."""
 
+import math
+
 import numpy as np
 
 from steps_py.algorithms.arrays import Diagnostics, Floats
@@ -8,7 +10,7 @@ from steps_py.algorithms.compensation.estimation import METHODS, estimate, poste
 
 # The prior models no more cepstra than this, whatever the features: finer detail is mostly pitch.
 MOST_CEPSTRA = 13
-NATS_TO_DB = 10 / np.log(10)
+NATS_TO_DB = 10 / math.log(10)
 
 
 def prior_domain(features: Cepstra) -> tuple[Cepstra, Floats]:

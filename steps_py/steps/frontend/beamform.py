@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from steps_py.algorithms.arrays import Diagnostics, Excerpt, Floats
 
 # Samples of all channels in a block, context included, which sets the memory that a job needs.
-_SAMPLES_IN_A_BLOCK = 5_000_000
+_SAMPLES_IN_A_BLOCK = 10_000_000
 
 
 @dataclass(frozen=True)
