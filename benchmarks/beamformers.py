@@ -79,7 +79,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--dev", type=existing, required=True, help="array data that chooses the weights")
     parser.add_argument("--test", type=existing, required=True)
-    parser.add_argument("--model", type=existing, required=True, help="a model directory of egs/an4, with graph/")
+    parser.add_argument("--model", type=existing, required=True, action="append", help="a model directory with graph/")
     parser.add_argument("--pb-bss", metavar="PYTHON", help="a Python command that can import pb_bss")
     parser.add_argument("--beamformit", type=existing, nargs=2, metavar=("PROGRAM", "CONFIG"))
     parser.add_argument("--only", nargs="*", default=list(OURS), choices=OURS, help="which of ours")
@@ -96,16 +96,14 @@ def main() -> None:
         folder, wers = args.work / str(number), []
         for part in ("dev", "test"):
             cost = runner(DataDir(vars(args)[part]), folder / part)
-            model = quoted(args.model)
-            timed(
-                f"steps-py make-feats --config {quoted(ROOT / 'egs/an4/conf/mfcc.conf')} {part}\n"
-                f"steps-py decode --dev decode_dev --model-dir {model} {model}/graph {part} decode_{part}",
-                folder,
-            )
-            wers.append(str(result.read_result(folder / f"decode_{part}" / result.FILE).rate))
+            timed(f"steps-py make-feats --config {quoted(ROOT / 'egs/an4/conf/mfcc.conf')} {part}", folder)
+        for index, model in enumerate(map(quoted, args.model)):
+            decode = f"steps-py decode --dev {index}_dev --model-dir {model} {model}/graph"
+            timed(f"{decode} dev {index}_dev; {decode} test {index}_test", folder)
+            wers.append(str(result.read_result(folder / f"{index}_test" / result.FILE).rate))
         rows.append([name, *wers, f"{cost.seconds:.1f}", f"{cost.seconds / seconds:.4f}"])
         print(*rows[-1], file=sys.stderr)
-    print_table(["", "dev WER %", "test WER %", "s", "real-time factor"], rows)
+    print_table(["", *(f"WER %, model {n}" for n in range(1, len(args.model) + 1)), "s", "real-time factor"], rows)
 
 
 if __name__ == "__main__":

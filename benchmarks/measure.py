@@ -22,15 +22,15 @@ class Cost(NamedTuple):
 
 
 def timed(script: str, cwd: Path, one_core: bool = False) -> Cost:
-    """Run a bash script, with its output in `cwd`/log."""
+    """Run a bash script, with its output in `cwd`/output.txt."""
     cwd.mkdir(parents=True, exist_ok=True)
     pin = ["taskset", "-c", str(min(os.sched_getaffinity(0)))] if one_core else []
     started = time.monotonic()
-    with (cwd / "log").open("a") as log:
+    with (cwd / "output.txt").open("a") as log:
         process = subprocess.Popen([*pin, "bash", "-ec", script], cwd=cwd, env=ENVIRONMENT, stdout=log, stderr=log)
         _, status, usage = os.wait4(process.pid, 0)
     if status:
-        sys.exit(f"failed; see {cwd / 'log'}:\n{script}")
+        sys.exit(f"failed; see {cwd / 'output.txt'}:\n{script}")
     return Cost(time.monotonic() - started, usage.ru_maxrss / 1024)
 
 

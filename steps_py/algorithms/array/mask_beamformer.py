@@ -11,10 +11,8 @@ from steps_py.algorithms.arrays import Complexes, Floats
 # The mixture's cost grows with the square of this; the beamformer itself uses all channels.
 MOST_CHANNELS_FOR_MASKS = 8
 LOADING = 1e-5
-# The nearest past frame that shares no sample with the present one.
-DELAY = 2
 # With more weights than these allow, the refit would learn to cancel the speech.
-MOST_WEIGHTS, FRAMES_FOR_EACH_WEIGHT = 32, 4
+MOST_WEIGHTS, FRAMES_FOR_EACH_WEIGHT = 42, 3
 
 
 def mask_beamform(spectrum: ArraySpectrum, settings: BeamformingOptions) -> tuple[Complexes, int, Floats]:
@@ -24,7 +22,8 @@ def mask_beamform(spectrum: ArraySpectrum, settings: BeamformingOptions) -> tupl
     watched = values[:, spread] if values.shape[1] > len(spread) else values
     mask = speech_mask(watched, _first_guess(spectrum), spectrum.noise_only, voting, settings.iterations)
     noise = loaded(covariance(values, 1 - mask), LOADING)
-    direction = spatial.principal_direction(covariance(values, mask), noise)
+    # Cubing leaves the steering to the bins that are surely speech.
+    direction = spatial.principal_direction(covariance(values, mask * mask * mask), noise)
     steering = (noise @ direction[..., None])[..., 0]
     snrs = np.log(squared(steering[voting]) / noise[voting].diagonal(0, 1, 2).real + TINY).sum(axis=0)
     reference = int(snrs.argmax())
@@ -57,7 +56,7 @@ def _refit(values: Complexes, steering: Complexes, output: Complexes, mask: Floa
         return output
     power = _smoothed(squared(output))
     noise_power = np.sum(power * (1 - mask), axis=1, keepdims=True) / (np.sum(1 - mask, axis=1, keepdims=True) + TINY)
-    stacked = np.concatenate([values, *spatial.past_frames(values, taps, DELAY)], axis=1)
+    stacked = np.concatenate([values, *spatial.past_frames(values, taps, delay=1)], axis=1)
     weighted = loaded(covariance(stacked, 1 / (power + noise_power + 1e-12)), LOADING)
     return spatial.apply_weights(
         spatial.mvdr_weights(np.pad(steering, ((0, 0), (0, taps * channels))), weighted), stacked

@@ -16,7 +16,7 @@ class BeamformingOptions:
     find_failures: bool = option(True, "Leave out microphones that disagree with the others.")
     wpe: bool = option(False, "Dereverberate first, by weighted prediction error.")
     iterations: int = option(12, "mask-mvdr, gev: EM iterations of the mixture.", low=1, high=200)
-    taps: int = option(4, "mask-mvdr: past frames that the filter may use against echoes.", low=0, high=15)
+    taps: int = option(6, "mask-mvdr: past frames that the filter may use against echoes.", low=0, high=15)
     gain_floor: float = option(0.4, "mask-mvdr, gev: gain where the mask says noise; 1 is none.", low=0, high=1)
     max_delay_ms: float = option(
         5.0, "delay-sum: largest delay between microphones, 2.9 ms a metre.", low=0.05, high=30

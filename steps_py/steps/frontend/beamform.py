@@ -40,8 +40,8 @@ class Beamformer(FrontEnd):
     geometry: Geometry | None
 
     def block_seconds(self, channels: int, rate: int) -> float:
-        # The mixture's products take as much room as twice eight channels do.
-        return max(1.0, min(15.0, _SAMPLES_IN_A_BLOCK / (max(channels, 16) * rate) - 2 * self.context_seconds))
+        # The mixture's products and the filter's past frames take room even when there are few channels.
+        return max(1.0, min(15.0, _SAMPLES_IN_A_BLOCK / (max(channels, 24) * rate) - 2 * self.context_seconds))
 
     def process(self, excerpt: "Excerpt", rng: "np.random.Generator") -> "tuple[Floats, Diagnostics]":
         from steps_py.algorithms.array.beamform import beamform
