@@ -25,6 +25,6 @@ prepare_an4() {
       data/test_clean data/test_unseen
     steps-py combine-data data/train_multi data/train_clean data/train_noisy
   fi
-  steps-py prepare-lang data/dict "<UNK>" data/lang
-  steps-py format-lm --word-loop data/lang data/lang_test
+  steps-py prepare-lang "${train[@]}" data/dict "<UNK>" data/lang
+  steps-py format-lm "${train[@]}" --word-loop data/lang data/lang_test
 }

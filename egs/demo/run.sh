@@ -21,8 +21,8 @@ if stage 1 "speech, noise and grammar"; then
   steps-py add-noise "${train[@]}" --noise pink,brown --snrs 5,-5 --copies each-snr data/dev_clean data/dev_noisy
   steps-py add-noise "${train[@]}" --noise white,hum,bursts --snrs 5,-5 --copies each-snr --colour-db 6 \
     data/test_clean data/test_noisy
-  steps-py prepare-lang data/dict "<UNK>" data/lang
-  steps-py format-lm --word-loop data/lang data/lang_test
+  steps-py prepare-lang "${train[@]}" data/dict "<UNK>" data/lang
+  steps-py format-lm "${train[@]}" --word-loop data/lang data/lang_test
 fi
 
 if stage 2 "features"; then

@@ -1,4 +1,4 @@
-"""Blind weighted delay-and-sum: delays by GCC-PHAT and Viterbi, weights by agreement."""
+"""Blind weighted delay-and-sum: delays by GCC-PHAT and Viterbi, weights by SNR."""
 
 import numpy as np
 
@@ -9,9 +9,9 @@ SEGMENT_SECONDS = 0.25
 LAG_STEP_SECONDS = 1 / 64000
 HIGHEST_HZ = 6000
 # In units of the correlation peak of a typical speech segment, for each ms that a delay moves.
-MOVE_COST = 8.0
+MOVE_COST = 30.0
 # Beyond this, a jump costs no more: it is another talker.
-LARGEST_MOVE_COST = 2.0
+LARGEST_MOVE_COST = 4.0
 
 
 def delay_and_sum(spectrum: ArraySpectrum, rate: int, max_delay: float) -> tuple[Complexes, int, Floats, Floats]:
@@ -20,8 +20,9 @@ def delay_and_sum(spectrum: ArraySpectrum, rate: int, max_delay: float) -> tuple
     band = np.searchsorted(hz, HIGHEST_HZ)
     phases = values[:band] / (np.abs(values[:band]) + TINY)
     # Bins count by how far they rise above the noise, so that the delays are the talker's and not a noise source's.
-    power, noise_frames = squared(values[:band]).mean(axis=1), spectrum.noise_frames()
-    excess = np.square(np.maximum(1 - 1.5 * power[:, noise_frames].mean(axis=1, keepdims=True) / (power + TINY), 0))
+    powers = squared(values[:band])
+    power, noise = powers.mean(axis=1), powers[..., spectrum.noise_frames()].mean(axis=2) + TINY
+    excess = np.square(np.maximum(1 - 1.5 * noise.mean(axis=1, keepdims=True) / (power + TINY), 0))
     excess = (excess + 1e-3) * ~spectrum.noise_only
     agreement = np.abs(covariance(phases, excess)).mean(axis=0).sum(axis=1) - 1
     reference = int(agreement.argmax())
@@ -37,10 +38,11 @@ def delay_and_sum(spectrum: ArraySpectrum, rate: int, max_delay: float) -> tuple
     scale = np.quantile(np.delete(correlations, reference, axis=1).max(axis=2).mean(axis=1), 0.75) + TINY
     delays = lags[_steadiest_path(correlations / scale, MOVE_COST * 1000 * step)].T * step
 
-    weights = (agreement.clip(0) + 1e-6) / (agreement.clip(0) + 1e-6).sum()
-    levels = np.sqrt(squared(values[:band]).mean(axis=(0, 2))) + TINY
+    # A microphone that faces away from the talker has the noise but little of the speech.
+    snrs = np.maximum(((powers @ excess[..., None])[..., 0] / noise).sum(axis=0) / excess.sum() - 1, 1e-3)
+    weights = snrs / snrs.sum()
     turns = np.exp((2j * np.pi * hz[:, None, None] * delays).astype(np.complex64))
-    turns *= (weights * levels[reference] / levels)[:, None]
+    turns *= weights[:, None]
     output = (values * np.repeat(turns, per_segment, axis=2)[..., : values.shape[2]]).sum(axis=1)
     return output, reference, delays, weights
 
