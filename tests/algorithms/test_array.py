@@ -184,3 +184,9 @@ def test_a_simulated_room_decays_as_asked_and_keeps_the_timing():
     assert 3 * (np.argmax(decay < -25) - np.argmax(decay < -5)) / RATE == pytest.approx(0.3, rel=0.5)
     click = play_talker(signal.unit_impulse(4000, 2000), room.talkers)
     assert np.abs(np.abs(click).argmax(axis=1) - 2000).max() < 15
+
+
+@pytest.mark.parametrize("cut", [0, LEAD_IN])
+def test_the_default_does_not_harm_speech_in_little_noise(cut):
+    speech, samples = scene(noise=0.05)
+    assert snr_db(run(samples[:, cut:], LEAD_IN - cut)[0], speech) > snr_db(samples[4, cut:], speech)

@@ -12,7 +12,9 @@ from steps_py.algorithms.arrays import Complexes, Floats
 MOST_CHANNELS_FOR_MASKS = 8
 LOADING = 1e-5
 # With more weights than these allow, the refit would learn to cancel the speech.
-MOST_WEIGHTS, FRAMES_FOR_EACH_WEIGHT = 42, 3
+MOST_WEIGHTS, FRAMES_FOR_EACH_WEIGHT = 42, 4
+# Where the speech is this far above the noise, the refit would distort more than it removes, so it is faded out.
+CLEAN_SNR = 100
 
 
 def mask_beamform(spectrum: ArraySpectrum, settings: BeamformingOptions) -> tuple[Complexes, int, Floats]:
@@ -58,9 +60,9 @@ def _refit(values: Complexes, steering: Complexes, output: Complexes, mask: Floa
     noise_power = np.sum(power * (1 - mask), axis=1, keepdims=True) / (np.sum(1 - mask, axis=1, keepdims=True) + TINY)
     stacked = np.concatenate([values, *spatial.past_frames(values, taps, delay=1)], axis=1)
     weighted = loaded(covariance(stacked, 1 / (power + noise_power + 1e-12)), LOADING)
-    return spatial.apply_weights(
-        spatial.mvdr_weights(np.pad(steering, ((0, 0), (0, taps * channels))), weighted), stacked
-    )
+    weights = spatial.mvdr_weights(np.pad(steering, ((0, 0), (0, taps * channels))), weighted)
+    refitted = spatial.apply_weights(weights, stacked)
+    return np.asarray(refitted + power / (power + CLEAN_SNR * noise_power + TINY) * (output - refitted))
 
 
 def _smoothed(values: Floats) -> Floats:
