@@ -14,7 +14,15 @@ from steps_py.jobs.task import Task
 from steps_py.kaldi.programs import PREFIX_VARIABLE
 
 # Schedulers pass on little of the environment; these decide which Kaldi, Python code and BLAS kernels run.
-INHERITED = ("PATH", "KALDI_ROOT", "LD_LIBRARY_PATH", "PYTHONPATH", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", PREFIX_VARIABLE)
+INHERITED = (
+    "PATH",
+    "KALDI_ROOT",
+    "LD_LIBRARY_PATH",
+    "PYTHONPATH",
+    "OPENBLAS_CORETYPE",
+    "OPENBLAS_L2_SIZE",
+    PREFIX_VARIABLE,
+)
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from steps_py.algorithms.arrays import Complexes, Floats
 MOST_CHANNELS_FOR_MASKS = 8
 LOADING = 1e-5
 # With more weights than these allow, the refit would learn to cancel the speech.
-MOST_WEIGHTS, FRAMES_FOR_EACH_WEIGHT = 42, 4
+MOST_WEIGHTS, FRAMES_FOR_EACH_WEIGHT, NOISE_FRAMES_FOR_EACH_WEIGHT = 42, 4, 2.5
 # Where the speech is this far above the noise, the refit would distort more than it removes, so it is faded out.
 CLEAN_SNR = 100
 
@@ -53,7 +53,9 @@ def _refit(values: Complexes, steering: Complexes, output: Complexes, mask: Floa
     It minimises the output's power, with each frame weighted by the inverse of the power in the first `output`.
     """
     _, channels, frames = values.shape
-    taps = min(taps, min(MOST_WEIGHTS, frames // FRAMES_FOR_EACH_WEIGHT) // channels - 1)
+    noise_frames = frames * (1 - float(mask.mean()))
+    affordable = min(MOST_WEIGHTS, frames / FRAMES_FOR_EACH_WEIGHT, noise_frames / NOISE_FRAMES_FOR_EACH_WEIGHT)
+    taps = min(taps, int(affordable) // channels - 1)
     if taps < 0:
         return output
     power = _smoothed(squared(output))
