@@ -76,7 +76,7 @@ def synthesise(folder: Path, voices: int, utterances: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--voices", type=int, default=60)
-    parser.add_argument("--utterances", type=int, default=12)
+    parser.add_argument("--utterances", type=int, default=8)
     parser.add_argument("out", type=Path)
     args = parser.parse_args()
     corpus, size = args.out / "corpus", {"voices": args.voices, "utterances": args.utterances}

@@ -90,6 +90,8 @@ class Cluster:
             execd_spool_dir=self.dir / "execd",
             mailer="/bin/true",
             administrator_mail="none",
+            # Grid Engine knows a job's processes by a group id, so clusters that run at once must not share any.
+            gid_range=f"{(first := 20000 + os.getpid() % 400 * 100)}-{first + 99}",
             min_uid=0,
             min_gid=0,
             login_shells="none",

@@ -3,7 +3,7 @@
 set -euo pipefail
 invoked_from=$PWD && cd "$(dirname "${BASH_SOURCE[0]}")"
 
-utterances=12  # N: utterances of each voice (12)
+utterances=8  # N: utterances of each voice (8)
 voices=60  # N: voices to use, 10 to 60 (60)
 
 . ./path.sh
