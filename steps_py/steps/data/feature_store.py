@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from steps_py.files import digest
+from steps_py.files import digest, write_atomically
 from steps_py.jobs.step import Step
 from steps_py.jobs.task import call
 from steps_py.kaldi.chain import Chain
-from steps_py.kaldi.datadir import DataDir
+from steps_py.kaldi.datadir import DataDir, format_spk2utt
 from steps_py.kaldi.programs import run
 from steps_py.kaldi.tables import Table, read_scp, write_table
 
@@ -23,7 +23,7 @@ def publish_features(step: Step, parts: list[Path], data: DataDir, chain: Chain)
         step.keep(part / "feats.ark", f"{archives}/{number}.ark")
         for key, entry in read_scp(part / "feats.scp", part).items():
             published[key] = f"{step.out / archives}/{number}.ark:{entry.rpartition(':')[2]}"
-    spk2utt = write_table(step.work / "spk2utt", {speaker: " ".join(keys) for speaker, keys in data.speakers.items()})
+    spk2utt = write_atomically(step.work / "spk2utt", format_spk2utt(data.speakers))
     statistics = step.run_one("cmvn", call(compute_cmvn, parts, spk2utt)).folder
     step.keep(statistics / "cmvn.ark", f"{archives}/cmvn.ark")
     chain.moved(step.out, step.out / archives).write(step.staging / archives)
