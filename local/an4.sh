@@ -6,7 +6,7 @@ download_what_is_not_given() {
   [[ -n $noise$sets ]] || python3 "$root/local/download.py" esc10 downloads
 }
 
-# Writes data/lang, data/lang_test, and the sets train_clean, train_multi, dev_clean, dev_noisy and test_*.
+# Writes data/noise/train, data/lang, data/lang_test, and the sets train_clean, train_multi, dev_clean, dev_noisy and test_*.
 prepare_an4() {
   local set mix=(steps-py add-noise "${train[@]}" --snr-above-hz 80)
   if [[ -n $sets ]]; then
@@ -14,6 +14,11 @@ prepare_an4() {
       steps-py subset-data "$sets/$set" "data/$set"
     done
     [[ ! -d $sets/dev_clean ]] || steps-py subset-data "$sets/dev_clean" data/dev_clean
+    if [[ -n $noise ]]; then
+      python3 "$root/local/split_noise.py" "$noise" data/noise
+    else
+      python3 "$root/local/recover_noise.py" data/train_multi data/noise
+    fi
     python3 "$root/local/an4_prepare.py" --dict-only ${corpus:+--corpus "$corpus"} data
   else
     python3 "$root/local/an4_prepare.py" --corpus "${corpus:-downloads/an4}" data

@@ -1,12 +1,17 @@
 # shellcheck shell=bash disable=SC2154  # train and decode come from recipe.sh
 # The GMM systems that recipes share. A system lives in exp/NAME, and its name lists its parts.
 
-# train_gmms PREFIX DATA LEAVES GAUSSIANS: exp/PREFIX+mono, +deltas, +lda and +sat.
+# train_triphones PREFIX DATA LEAVES GAUSSIANS: exp/PREFIX+mono and +deltas.
 # Training leaves its own alignments, so no step needs to align in between.
+train_triphones() {
+  steps-py train-mono "${train[@]}" "$2" data/lang "exp/$1+mono"
+  steps-py train-deltas "${train[@]}" "$3" "$4" "$2" data/lang "exp/$1+mono" "exp/$1+deltas"
+}
+
+# train_gmms PREFIX DATA LEAVES GAUSSIANS: those at half the size, then exp/PREFIX+lda and +sat.
 train_gmms() {
   local exp=exp/$1 data=$2 size=("$3" "$4")
-  steps-py train-mono "${train[@]}" "$data" data/lang "$exp+mono"
-  steps-py train-deltas "${train[@]}" $(($3 / 2)) $(($4 / 2)) "$data" data/lang "$exp+mono" "$exp+deltas"
+  train_triphones "$1" "$data" $(($3 / 2)) $(($4 / 2))
   steps-py train-lda-mllt "${train[@]}" "${size[@]}" "$data" data/lang "$exp+deltas" "$exp+lda"
   steps-py train-sat "${train[@]}" "${size[@]}" "$data" data/lang "$exp+lda" "$exp+sat"
 }
@@ -50,5 +55,14 @@ evaluate_beamformers() {
       steps-py make-feats "${train[@]}" --config conf/mfcc.conf "data/$method/$set"
     done
     evaluate "$method+$model" "$model" "data/$method" array_dev array_test
+  done
+}
+
+# enhance_with_exemplars NAME SPACE ADAPTIVE SET...: data/NAME/SET with features, from exp/exemplars/SPACE.
+enhance_with_exemplars() {
+  local set
+  for set in "${@:4}"; do
+    steps-py enhance-exemplar "${train[@]}" --adaptive "$3" "exp/exemplars/$2" "data/$set" "data/$1/$set"
+    steps-py make-feats "${train[@]}" --config conf/mfcc.conf "data/$1/$set"
   done
 }

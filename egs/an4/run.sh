@@ -9,12 +9,15 @@ noise=  # DIR: noise recordings; or folders train, dev, seen and unseen of them
 sets=  # DIR: ready data directories (train_clean, train_multi, dev_noisy, test_*, array_*) in place of --noise
 leaves=1000  # N: tied states (1000)
 gaussians=6000  # N: Gaussians (6000)
+spaces=mel  # LIST: exemplar spaces to compare; the paper has mel,dft,ms (mel)
+epochs=180  # N: of the network (180)
 
 . ./path.sh
 . ./cmd.sh
 . "$root/local/recipe.sh"
 . "$root/local/an4.sh"
 . "$root/local/gmm.sh"
+. "$root/local/nnet.sh"
 parse_options "$@"
 
 evaluated=(dev_noisy test_clean test_seen test_unseen)
@@ -70,6 +73,46 @@ if stage 6 "a microphone array"; then
   [[ ! -d data/array_test ]] || evaluate_beamformers multi+sat ch5 delay-sum srp-mvdr mask-mvdr
 fi
 
-if stage 9 "results"; then
+if stage 7 "the Speecon paper's chain on monophones"; then
+  monophones=(steps-py train-mono "${train[@]}" --totgauss 3400 --power 0)
+  for set in train_multi "${evaluated[@]}"; do
+    steps-py denoise "${train[@]}" --method logmmse --gain-floor 0.1 "data/$set" "data/logmmse/$set"
+    steps-py make-feats "${train[@]}" --config conf/mfcc.conf "data/logmmse/$set"
+  done
+  "${monophones[@]}" data/logmmse/train_multi data/lang exp/multi+logmmse+mono32
+  "${monophones[@]}" data/train_multi data/lang exp/multi+mono32
+  evaluate clean+mono clean+mono data "${evaluated[@]}"
+  evaluate multi+mono32 multi+mono32 data "${evaluated[@]}"
+  evaluate multi+logmmse+mono32 multi+logmmse+mono32 data/logmmse "${evaluated[@]}"
+  evaluate_mllr multi+logmmse+mono32 data/logmmse "${evaluated[@]}"
+fi
+
+if stage 8 "exemplar enhancement, and the multi-condition system retrained on it"; then
+  for space in mel ${spaces//,/ }; do
+    steps-py make-exemplars "${train[@]}" --space "$space" data/train_clean data/noise/train "exp/exemplars/$space"
+  done
+  enhance_with_exemplars mel+adaptive mel true train_multi "${evaluated[@]}"
+  evaluate clean+mel+adaptive+sat clean+sat data/mel+adaptive "${evaluated[@]}"
+  train_gmms multi+mel+adaptive data/mel+adaptive/train_multi "$leaves" "$gaussians"
+  evaluate multi+mel+adaptive+sat multi+mel+adaptive+sat data/mel+adaptive "${evaluated[@]}"
+fi
+
+if stage 9 "exemplar spaces, fixed and adaptive"; then
+  for space in ${spaces//,/ }; do
+    enhance_with_exemplars "$space" "$space" false dev_noisy test_seen test_unseen
+    enhance_with_exemplars "$space+adaptive" "$space" true dev_noisy test_seen test_unseen
+    evaluate "clean+$space+sat" clean+sat "data/$space" dev_noisy test_seen test_unseen
+    evaluate "clean+$space+adaptive+sat" clean+sat "data/$space+adaptive" dev_noisy test_seen test_unseen
+  done
+fi
+
+if stage 10 "a Conformer, trained by MMI in ever new noise"; then
+  add_filter_banks train_clean "${evaluated[@]}"
+  train_network conformer-laptop data/fbank/train_clean clean+deltas conformer --noise data/noise/train \
+    --auxiliary mask --auxiliary-weight 0.5 --epochs "$epochs"
+  evaluate conformer conformer data/fbank "${evaluated[@]}"
+fi
+
+if stage 20 "results"; then
   steps-py report exp
 fi

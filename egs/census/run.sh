@@ -88,7 +88,7 @@ if stage 5 "model compensation, of a recogniser without mean normalisation"; the
   done
 fi
 
-if stage 9 "results and figures"; then
+if stage 20 "results and figures"; then
   steps-py report exp
   python3 "$root/local/census_figures.py" exp/report
 fi

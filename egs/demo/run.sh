@@ -5,11 +5,13 @@ invoked_from=$PWD && cd "$(dirname "${BASH_SOURCE[0]}")"
 
 utterances=8  # N: utterances of each voice (8)
 voices=60  # N: voices to use, 10 to 60 (60)
+epochs=20  # N: of the network (20)
 
 . ./path.sh
 . ./cmd.sh
 . "$root/local/recipe.sh"
 . "$root/local/gmm.sh"
+. "$root/local/nnet.sh"
 parse_options "$@"
 
 sets=(dev_noisy test_clean test_noisy)
@@ -67,6 +69,21 @@ if stage 7 "VPS compensation for the clean-trained system"; then
   evaluate clean+vps+mono clean+mono data/vps "${sets[@]}"
 fi
 
-if stage 9 "results, on synthetic speech"; then
+if stage 8 "exemplar enhancement for the clean-trained system"; then
+  python3 "$root/local/recover_noise.py" data/train_multi data/noise
+  steps-py make-exemplars "${train[@]}" --speech-exemplars $((8 * voices * utterances)) \
+    --noise-exemplars $((2 * voices * utterances)) data/train_clean data/noise/train exp/exemplars/mel
+  enhance_with_exemplars mel+adaptive mel true "${sets[@]}"
+  evaluate clean+mel+adaptive+mono clean+mono data/mel+adaptive "${sets[@]}"
+fi
+
+if stage 9 "a Conformer, trained by MMI in ever new noise"; then
+  add_filter_banks train_clean "${sets[@]}"
+  train_network conformer-laptop data/fbank/train_clean clean+mono conformer --noise white,pink,hum \
+    --made-up-share 0 --snrs=-8,20 --epochs "$epochs" --set width=96 --set layers=2 --set filters=16
+  evaluate conformer conformer data/fbank "${sets[@]}"
+fi
+
+if stage 20 "results, on synthetic speech"; then
   steps-py report exp
 fi

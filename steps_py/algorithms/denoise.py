@@ -10,20 +10,42 @@ from steps_py.algorithms.stft import Stft
 
 HOP_SECONDS = 0.016
 
+Method = Literal["ess", "ss", "wiener", "logmmse"]
+
 
 def denoise(
     samples: Floats,
     rate: int,
-    method: Literal["ess"],
-    domain: Literal["magnitude", "power"],
-    exponent: float,
-    smoothing: float,
-    gain_floor: float,
+    method: Method = "ess",
+    domain: Literal["magnitude", "power"] = "magnitude",
+    exponent: float = 2.0,
+    smoothing: float = 0.95,
+    gain_floor: float = 0.0,
+    tracker: Literal["presence", "vad"] = "presence",
+    memory: float = 0.95,
 ) -> Floats:
-    """Denoise samples shaped (time,), keeping their length and phase."""
+    """Denoise samples shaped (time,), keeping their length and phase. The options are those of the command."""
     stft = Stft.of_duration(rate, 2000 * HOP_SECONDS, 2, "hamming")
     spectrum = stft.analyse(samples)
-    order = 2 if domain == "power" else 1
     per_frame = smoothing ** (stft.hop / rate / HOP_SECONDS)
-    gains = ess_gains(np.abs(spectrum) ** order, per_frame, exponent) ** (1 / order)
+    if method == "ess":
+        order = 2 if domain == "power" else 1
+        gains = ess_gains(np.abs(spectrum) ** order, per_frame, exponent) ** (1 / order)
+    else:
+        gains = _suppression_gains(np.abs(spectrum), method, per_frame, tracker == "vad", memory)
     return stft.synthesise(spectrum * np.maximum(gains, gain_floor), len(samples))
+
+
+def _suppression_gains(magnitudes: Floats, method: Method, smoothing: float, with_vad: bool, memory: float) -> Floats:
+    """Frames of digital silence say nothing about the noise and are passed over."""
+    from steps_py.algorithms import suppression
+
+    gains, sounding = np.ones_like(magnitudes), magnitudes.any(axis=1)
+    if sounding.any():
+        powers = np.square(magnitudes[sounding] / magnitudes.max(), dtype=np.float64) + 1e-20
+        noise = suppression.track_noise(powers, suppression.first_noise(powers), smoothing, with_vad)
+        if method == "ss":
+            gains[sounding] = suppression.subtraction_gains(powers, noise)
+        else:
+            gains[sounding] = suppression.decision_directed_gains(powers, noise, memory, method == "logmmse")
+    return gains

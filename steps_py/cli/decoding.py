@@ -5,20 +5,31 @@ from steps_py.cli.parsing import step_command
 from steps_py.files import from_json, to_json
 from steps_py.jobs.launcher import Jobs
 from steps_py.jobs.record import read_record
-from steps_py.options import option
-from steps_py.steps.gmm.adapt import AdaptOptions, adapt
-from steps_py.steps.gmm.decode import DecodeOptions, decode
+from steps_py.options import Device, option
+from steps_py.steps.gmm.decode import DecodeOptions, decode_with_gmm
+from steps_py.steps.gmm.decoding import Decoding
+from steps_py.steps.lang.rescore import rescore
+from steps_py.steps.nnet.decode import decode_with_network
 from steps_py.steps.scoring.report import report
 from steps_py.steps.scoring.score import ScoreOptions, print_result, score
 
 
 @dataclass(frozen=True)
-class Around:
-    model_dir: Path | None = option(None, "The model, if it is not in the parent directory of the (first) decode.")
+class Skipping:
     skip_scoring: bool = option(False, "Leave the lattices unscored.")
 
 
-def _score_if_possible(data: Path, graph: Path, out: Path, around: Around, scoring: ScoreOptions, jobs: Jobs) -> None:
+@dataclass(frozen=True)
+class Around(Skipping):
+    model_dir: Path | None = option(None, "The model, if it is not in the parent directory of the (first) decode.")
+
+
+@dataclass(frozen=True)
+class ForNetworks(Device):
+    transform_dir: Path | None = option(None, "For a network on fMLLR features: a SAT decode of DATA.")
+
+
+def score_if_possible(data: Path, graph: Path, out: Path, around: Skipping, scoring: ScoreOptions, jobs: Jobs) -> None:
     if around.skip_scoring or not (data / "text").exists():
         return
     # A plain rerun must not undo what a later `score` chose.
@@ -29,33 +40,37 @@ def _score_if_possible(data: Path, graph: Path, out: Path, around: Around, scori
 
 @step_command("decode", "GRAPH DATA DECODE_DIR")
 def decode_data(
-    graph: Path, data: Path, out: Path, options: DecodeOptions, around: Around, scoring: ScoreOptions, jobs: Jobs
-) -> None:
-    """Decode to lattices.
-
-    They are scored if there are transcripts.
-    """
-    decode(graph, data, out, around.model_dir, options, jobs)
-    _score_if_possible(data, graph, out, around, scoring, jobs)
-
-
-@step_command("adapt", "GRAPH DATA [FIRST_PASS] DECODE_DIR")
-def adapt_model(
     graph: Path,
     data: Path,
-    first: Path | None,
     out: Path,
-    options: AdaptOptions,
+    options: DecodeOptions,
+    networks: ForNetworks,
     around: Around,
     scoring: ScoreOptions,
     jobs: Jobs,
 ) -> None:
-    """Decode with a GMM adapted to speakers or noise.
+    """Decode to lattices, with a GMM or a network.
 
-    mllr needs FIRST_PASS, a decode of the same data. No transcripts are used for adaptation.
+    They are scored if there are transcripts.
     """
-    adapt(graph, data, first, out, around.model_dir, options, jobs)
-    _score_if_possible(data, graph, out, around, scoring, jobs)
+    decoding = Decoding(graph, data, around.model_dir or out.absolute().parent)
+    if decoding.model.network:
+        decode_with_network(decoding, out, options.only_search(), networks.transform_dir, networks.device, jobs)
+    else:
+        decode_with_gmm(decoding, out, options, jobs)
+    score_if_possible(data, graph, out, around, scoring, jobs)
+
+
+@step_command("rescore", "OLD_LANG NEW_LANG DATA DECODE_DIR OUT")
+def rescore_lattices(
+    old: Path, new: Path, data: Path, source: Path, out: Path, around: Skipping, scoring: ScoreOptions, jobs: Jobs
+) -> None:
+    """Replace the language model in lattices.
+
+    OLD_LANG has the grammar that they were made with.
+    """
+    rescore(old, new, source, out, jobs)
+    score_if_possible(data, new, out, around, scoring, jobs)
 
 
 @step_command("score", "DATA GRAPH_OR_LANG DECODE_DIR")

@@ -19,10 +19,13 @@ FAMILIES = {
     "setup": ("install-kaldi", "doctor", "recipe", "run"),
     "data": ("make-data", "validate-data", "fix-data", "subset-data", "combine-data", "make-feats"),
     "frontend": ("add-noise", "simulate-array", "denoise", "beamform"),
+    "exemplars": ("make-exemplars", "enhance-exemplar"),
     "compensation": ("train-prior", "compensate"),
     "lang": ("prepare-lang", "format-lm", "make-graph"),
     "training": ("train-mono", "train-deltas", "train-lda-mllt", "train-sat", "align"),
-    "decoding": ("decode", "adapt", "score", "report"),
+    "nnet": ("train-nnet", "forward"),
+    "decoding": ("decode", "rescore", "score", "report"),
+    "adaptation": ("retrain", "adapt", "sweep-mllr"),
 }
 
 

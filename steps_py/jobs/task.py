@@ -31,6 +31,11 @@ def call(function: Callable[Concatenate[Path, P], R], *args: P.args, **kwargs: P
     return Call(f"{function.__module__}:{function.__name__}", from_json(to_json(dict(arguments)), dict))
 
 
+def call_by_name(function: str, **arguments: Any) -> Call[Any]:
+    """For a `module:name` that is slow to import, as all are that need torch. Only its task then does."""
+    return Call(function, from_json(to_json(arguments), dict))
+
+
 @dataclass(frozen=True)
 class Status:
     error: str | None = None

@@ -170,6 +170,11 @@ def wav_header(length: int, rate: int, channels: int = 1) -> bytes:
     return b"RIFF" + struct.pack("<I", 36 + size) + b"WAVEfmt " + layout + b"data" + struct.pack("<I", size)
 
 
+def open_ended_wav_header(rate: int) -> bytes:
+    """To go before mono samples of any number; Kaldi and libsndfile then read to the end."""
+    return b"RIFF" + b"\xff" * 4 + wav_header(0, rate)[8:-4] + b"\xff" * 4
+
+
 def wav_bytes(samples: Floats, rate: int) -> bytes:
     """A 16-bit WAV file of samples shaped (time,) or (channels, time)."""
     return wav_header(samples.shape[-1], rate, len(np.atleast_2d(samples))) + to_pcm(samples).T.tobytes()

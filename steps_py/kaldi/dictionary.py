@@ -102,10 +102,15 @@ def _read_lexicon(path: Path, known_phones: set[str], weighted: bool) -> list[Pr
     return list(entries.values())
 
 
-def write_dictionary(directory: Path, lexicon: list[Pronunciation], silence: list[str]) -> None:
-    """For corpus preparation. The first silence phone is the optional one; stress variants share a root."""
+def write_dictionary(
+    directory: Path, lexicon: list[Pronunciation], silence: list[str], phones_of: Sequence[Pronunciation] = ()
+) -> None:
+    """For corpus preparation. The first silence phone is the optional one; stress variants share a root.
+
+    The phones of another lexicon are listed too, so that its models fit this one.
+    """
     by_base: dict[str, list[str]] = {}
-    for phone in sorted({phone for entry in lexicon for phone in entry.phones} - set(silence)):
+    for phone in sorted({phone for entry in (*lexicon, *phones_of) for phone in entry.phones} - set(silence)):
         by_base.setdefault(phone.rstrip("012") or phone, []).append(phone)
     by_stress: dict[str, list[str]] = {}
     for base, variants in by_base.items():

@@ -62,12 +62,14 @@ def read_regression_tree(path: Path, gaussians: StateGaussians) -> tuple[Integer
     return parents, leaves
 
 
-def read_mllr_transforms(path: Path) -> Iterator[tuple[str, Floats, Integers]]:
+def read_tree_transforms(path: Path) -> Iterator[tuple[str, Floats, Integers]]:
     """For each key: transforms shaped (count, dimension, dimension + 1), and each leaf's transform or -1."""
     reader = Reader(path.read_bytes(), path)
     while not reader.at_end:
         key = reader.token()
-        reader.expect("<MLLRXFORM>", "<NUMXFORMS>")
+        reader.expect()
+        kind = reader.token()  # of MLLR or of fMLLR
+        reader.expect("<NUMXFORMS>")
         count = reader.integer()
         reader.expect("<DIMENSION>")
         reader.integer()
@@ -77,4 +79,4 @@ def read_mllr_transforms(path: Path) -> Iterator[tuple[str, Floats, Integers]]:
             transforms.append(reader.floats())
         reader.expect("<BCLASS2XFORMS>")
         yield key, np.array(transforms), reader.integers()
-        reader.expect("</MLLRXFORM>")
+        reader.expect(kind.replace("<", "</"))

@@ -10,11 +10,22 @@ from steps_py.files import read_text
 from steps_py.jobs.record import content_digest
 from steps_py.kaldi.chain import Chain, check_same_features, read_chain
 from steps_py.kaldi.datadir import DataDir
+from steps_py.kaldi.network_files import DESCRIPTION, WEIGHTS, read_description
 from steps_py.kaldi.processing import OPTION_FILES, Processing
 from steps_py.kaldi.programs import query
 from steps_py.kaldi.shards import write_shards
 
-FILES = ("final.mdl", "final.alimdl", "final.occs", "final.mat", "full.mat", "tree", "phones.txt", *OPTION_FILES)
+FILES: tuple[str, ...] = (
+    "final.mdl",
+    "final.alimdl",
+    "final.occs",
+    "final.mat",
+    "full.mat",
+    "tree",
+    "phones.txt",
+    *OPTION_FILES,
+)
+FILES += (DESCRIPTION, WEIGHTS, "frame_subsampling_factor")
 # What changes the behaviour of later steps by merely being there.
 STALE = (*FILES, "chain.json", "num_jobs", "ali.*.gz", "fsts.*.gz", "trans.[0-9]*")
 _NETWORK_TOKENS = {b"<Nnet3>": "nnet3", b"<Nnet>": "nnet2"}
@@ -40,6 +51,8 @@ class ModelDir:
         self.path = path.absolute()
         self.model = require(path / "final.mdl", f"Is {path} a finished model directory?").absolute()
         self.processing = Processing.of_model(path)
+        self.network = read_description(path)
+        self.subsampling = self.network.subsampling if self.network else 1
         self.is_speaker_adapted = (path / "final.alimdl").exists()
         # The model for features that have no speaker transform yet.
         self.first_pass_model = self.path / "final.alimdl" if self.is_speaker_adapted else self.model
@@ -53,6 +66,9 @@ class ModelDir:
 
     @cached_property
     def info(self) -> dict[str, int]:
+        if self.network:
+            leaves = read_info("tree-info", self.path / "tree")["num-pdfs"]
+            return {"feature dimension": self.network.inputs, "number of pdfs": leaves}
         try:
             return read_info("gmm-info", self.model)
         except UserError:
@@ -60,10 +76,14 @@ class ModelDir:
             for token, kind in _NETWORK_TOKENS.items():
                 if token in content:
                     raise UserError(
-                        f"{self.model} is an {kind} model, and this step runs GMMs. Use upstream's "
+                        f"{self.model} is an {kind} model, which steps-py cannot run. Use upstream's "
                         f"steps/{kind}/decode.sh or align.sh; `steps-py score` reads its lattices."
                     ) from None
             raise
+
+    def require_gmm(self, step: str) -> None:
+        if self.network:
+            raise UserError(f"{self.path} holds a network, and {step} works on GMMs.")
 
     def check_features(self, data: DataDir) -> None:
         """Models of other tools have no chain, but the dimension can always be compared."""

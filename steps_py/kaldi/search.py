@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from steps_py.kaldi.programs import GZIP, Command, Pipeline, flags
+from steps_py.kaldi.programs import GZIP, Command, Pipeline, flags, gunzipped, output_of
 from steps_py.kaldi.tables import read_table
 from steps_py.options import option
 
@@ -30,6 +30,12 @@ class SearchOptions:
         return SearchOptions(self.beam, self.max_active, self.lattice_beam, self.acwt, self.max_mem)
 
 
+def decoder_flags(options: SearchOptions) -> list[str]:
+    search = flags(beam=options.beam, max_active=options.max_active, acoustic_scale=options.acwt, allow_partial=True)
+    # In heavy noise, Kaldi's default determinisation can take a hundred times as long as the search.
+    return search + flags(lattice_beam=options.lattice_beam, max_mem=options.max_mem, phone_determinize=False)
+
+
 def make_lattices(
     folder: Path,
     features: list[Command],
@@ -37,6 +43,7 @@ def make_lattices(
     transitions: Path,
     graph: Path,
     options: SearchOptions,
+    subsampling: int = 1,
 ) -> list[str]:
     """Write LATTICES, and return the utterances that got one.
 
@@ -44,13 +51,9 @@ def make_lattices(
     """
     from steps_py.kaldi.binary import read_matrices, write_matrix
 
-    search = flags(beam=options.beam, max_active=options.max_active, acoustic_scale=options.acwt, allow_partial=True)
-    # In heavy noise, Kaldi's default determinisation can take a hundred times as long as the search.
-    lattices = flags(lattice_beam=options.lattice_beam, max_mem=options.max_mem, phone_determinize=False)
     decoder = [
         "latgen-faster-mapped",
-        *search,
-        *lattices,
+        *decoder_flags(options),
         transitions,
         graph,
         "ark:-",
@@ -62,5 +65,10 @@ def make_lattices(
         Pipeline(decoder, GZIP, feed=True, stdout=folder / LATTICES) as sink,
     ):
         for key, frames in read_matrices(source.stdout):
-            write_matrix(sink.stdin, key, len(frames), score(key, frames))
+            write_matrix(sink.stdin, key, -(-len(frames) // subsampling), score(key, frames))
     return list(read_table(folder / "words"))
+
+
+def lattice_keys(archive: Path) -> list[str]:
+    depths = output_of(["lattice-depth", f"ark:{gunzipped(archive)}", "ark,t:-"]).decode()
+    return [line.split()[0] for line in depths.splitlines()]

@@ -9,7 +9,7 @@ import pytest
 from helpers import ROOT, SHARED, command, rows, steps, write
 from kills import results, run_with_kills
 
-SMALL_DEMO = ["--voices", "10", "--utterances", "5", "--nj", "2"]
+SMALL_DEMO = ["--voices", "10", "--utterances", "5", "--nj", "2", "--epochs", "3"]
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +33,9 @@ def test_the_demo_prints_and_writes_its_table(demo):
     recipe, output, _ = demo
     table = rows(recipe / "exp/report/results.csv")
     assert list(table[0])[:5] == ["system", "set", "wer", "errors", "words"]
-    assert {"clean+mono", "multi+sat", "multi+ess+mono+mllr"} <= {row["system"] for row in table}
+    assert {"clean+mono", "multi+sat", "multi+ess+mono+mllr", "clean+mel+adaptive+mono", "conformer"} <= {
+        row["system"] for row in table
+    }
     assert all(row["tuned_on"] == "dev" for row in table if "test" in row["set"])
     assert "| multi+sat " in output
     assert not any(
@@ -107,7 +109,7 @@ def test_a_small_an4_recipe_on_real_speech_and_noise(tmp_path, small_an4):
         1200,
     ]
     command(recipe / "run.sh", *words, "--stop-stage", 3)
-    command(recipe / "run.sh", "--stage", 9)
+    command(recipe / "run.sh", "--stage", 20)
     rates = {(row["system"], row["set"]): float(row["wer"]) for row in rows(recipe / "exp/report/results.csv")}
     assert rates["clean+sat", "test_clean"] < 40 and rates["multi+sat", "test_seen"] < rates["clean+sat", "test_seen"]
 
@@ -116,7 +118,7 @@ def test_a_small_census_recipe(tmp_path, small_an4):
     steps("recipe", "census", tmp_path)
     options = ["--corpus", small_an4, "--noise", SHARED / "data/noise", "--snrs", 10, "--draws", 1]
     command(tmp_path / "run.sh", *options, "--stop-stage", 3)
-    assert "| VPS " in command(tmp_path / "run.sh", "--stage", 9)
+    assert "| VPS " in command(tmp_path / "run.sh", "--stage", 20)
     rates = {
         row["system"]: float(row["wer"])
         for row in rows(tmp_path / "exp/report/results.csv")

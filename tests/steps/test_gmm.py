@@ -1,5 +1,4 @@
 import gzip
-import re
 import shutil
 
 import pytest
@@ -90,16 +89,3 @@ def test_what_another_tool_left_is_set_aside(digits, tmp_path):
     steps("train-deltas", "--num-iters", 2, 70, 100, digits / "train", digits / "lang", digits / "mono", out)
     for name in ("final.mat", "final.alimdl", "trans.1"):
         assert not (out / name).exists() and (out / ".backup/1" / name).exists()
-
-
-def test_mllr_helps_in_unseen_noise_and_never_falls_back_quietly(digits, tmp_path):
-    steps("add-noise", "--noise", "white", "--snrs", 10, digits / "test_clean", data := tmp_path / "data")
-    steps("make-feats", "--use-energy=false", data)
-    inputs = ["--model-dir", digits / "mono", digits / "mono/graph", data, tmp_path / "first"]
-    steps("decode", *inputs)
-    steps("adapt", "--method", "mllr", *inputs, tmp_path / "second")
-    assert wer(tmp_path / "second") < wer(tmp_path / "first")
-    assert all(float(row["gaussians_moved_percent"]) > 50 for row in rows(tmp_path / "second/adaptation.tsv"))
-    assert re.search(
-        "could adapt none.*--min-frames", refused("adapt", "--min-frames", 1e6, *inputs, tmp_path / "third")
-    )

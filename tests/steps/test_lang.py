@@ -1,11 +1,14 @@
 import gzip
 import math
 import random
+import re
 import shutil
 import subprocess
 
 import pytest
 from helpers import refused, steps, table, wer, write
+
+from steps_py.steps.lang.ngram import irstlm_pruner
 
 ARPA = """\\data\\
 ngram 1=4
@@ -105,3 +108,21 @@ def test_mistakes_in_the_dictionary(digits, tmp_path, name, line, message):
     with (tmp_path / "dict" / name).open("a") as file:
         print(line, file=file)
     assert message in refused("prepare-lang", tmp_path / "dict", "<UNK>", tmp_path / "lang")
+
+
+@pytest.mark.parametrize("pruner", ["opengrm", "irstlm"])
+def test_pruning_and_rescoring(digits, tmp_path, pruner):
+    if pruner == "irstlm" and not irstlm_pruner():
+        pytest.skip("needs IRSTLM")
+    steps("format-lm", "--text", digits / "train", digits / "lang", whole := tmp_path / "whole")
+    steps("format-lm", "--prune", 1e-3, "--pruner", pruner, digits / "lang", whole / "lm.arpa.gz", tmp_path / "pruned")
+    before, after = map(int, re.findall(r"(?:from|to) (\d+)", (tmp_path / "pruned/pruning").read_text()))
+    assert 13 <= after < before
+    # With a wide beam, rescoring finds what decoding with the new grammar finds.
+    for name in ("pruned", "whole"):
+        steps("make-graph", tmp_path / name, digits / "mono", tmp_path / name / "graph")
+        words = ["--model-dir", digits / "mono", "--lattice-beam", 9, tmp_path / name / "graph", digits / "dev"]
+        steps("decode", *words, tmp_path / name / "decode")
+    steps("rescore", tmp_path / "pruned", whole, digits / "dev", tmp_path / "pruned/decode", tmp_path / "rescored")
+    hypotheses = "scoring_kaldi/penalty_0.0/17.txt"
+    assert (tmp_path / "rescored" / hypotheses).read_text() == (whole / "decode" / hypotheses).read_text()

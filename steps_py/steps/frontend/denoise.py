@@ -17,11 +17,15 @@ class Denoiser(FrontEnd):
     name = "denoise"
     context_seconds = 2.0
 
-    method: Literal["ess"] = option("ess", "ess is extended spectral subtraction.")
+    method: Literal["ess", "ss", "wiener", "logmmse"] = option(
+        "ess", "Extended spectral subtraction, Berouti's subtraction, the Wiener filter or log-MMSE."
+    )
     domain: Literal["magnitude", "power"] = option("magnitude", "ess: the spectrum that is subtracted from.")
     exponent: float = option(2.0, "ess: exponent of the noise filter.", low=0.25, high=4)
     smoothing: float = option(0.95, "Weight of the old noise estimate, for each 16 ms.", low=0.5, high=0.9999)
     gain_floor: float = option(0.0, "Lowest gain of any bin.", low=0, high=1)
+    tracker: Literal["presence", "vad"] = option("presence", "Not ess: follow the noise in each bin, or in pauses.")
+    memory: float = option(0.95, "wiener, logmmse: weight of the last frame in the prior SNR.", low=0, high=0.999)
 
     def process(self, excerpt: "Excerpt", rng: "np.random.Generator") -> "tuple[Floats, Diagnostics]":
         from steps_py.algorithms.arrays import level_change_db

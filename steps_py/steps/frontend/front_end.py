@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 FRONT_ENDS = {
     "add-noise": "steps_py.steps.frontend.add_noise:NoiseMixer",
     "denoise": "steps_py.steps.frontend.denoise:Denoiser",
+    "enhance-exemplar": "steps_py.steps.frontend.enhance_exemplar:ExemplarEnhancer",
     "beamform": "steps_py.steps.frontend.beamform:Beamformer",
     "simulate-array": "steps_py.steps.frontend.simulate_array:ArraySimulator",
 }
@@ -36,6 +37,9 @@ class FrontEnd:
         """Longer audio comes in blocks, each with its neighbours as context. None means that it cannot be cut."""
         return 60.0
 
+    def prepare(self) -> None:
+        """Load what all utterances need, so that a fault in it is not blamed on each of them."""
+
     def process(self, excerpt: "Excerpt", rng: "np.random.Generator") -> "tuple[Floats, Diagnostics]":
         """The whole excerpt, context included, as (time,) or (channels, time); and what was done, by column name."""
         raise NotImplementedError
@@ -52,4 +56,5 @@ class FrontEnd:
 
 def build_front_end(stage: Stage) -> FrontEnd:
     front_end: FrontEnd = from_json(to_json(stage.options), pkgutil.resolve_name(FRONT_ENDS[stage.name]))
+    front_end.prepare()
     return front_end

@@ -27,7 +27,7 @@ def record_scene(scene: ArraySimulator, excerpt: Excerpt, rng: np.random.Generat
     room_rng = seeded("room", scene.seed, scene.room)
     row: Diagnostics = {"noise": scene.noise.name, "snr_db": scene.snr, "room": scene.room + 1}
     if scene.room_files:
-        room = _measured_room(tuple(scene.room_files), rate, options.response_samples, options.talker_positions)
+        room = measured_room(tuple(scene.room_files), rate, options.response_samples, options.talker_positions)
     else:
         row["t60_s"] = t60 = round(float(room_rng.uniform(options.min_t60, options.max_t60)), 3)
         room = _simulated_room(scene.geometry, rate, t60, options.position_error_mm / 1000, (scene.seed, scene.room))
@@ -54,7 +54,7 @@ def record_scene(scene: ArraySimulator, excerpt: Excerpt, rng: np.random.Generat
 
 
 @lru_cache(maxsize=64)
-def _measured_room(files: tuple[Path, ...], rate: int, samples_each: int | None, talkers: int) -> Room:
+def measured_room(files: tuple[Path, ...], rate: int, samples_each: int | None, talkers: int) -> Room:
     responses: list[Floats] = []
     for file in files:
         with Recording(str(file)) as recording:

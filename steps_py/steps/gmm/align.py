@@ -11,6 +11,7 @@ from steps_py.options import option
 from steps_py.steps.gmm.aligned_data import AlignedData
 from steps_py.steps.gmm.alignment_tasks import AlignOptions
 from steps_py.steps.gmm.transcribed import Transcribed
+from steps_py.steps.nnet.align import align_with_network
 
 
 @dataclass(frozen=True)
@@ -23,18 +24,20 @@ class AlignStepOptions(AlignOptions):
 def align(data_dir: Path, lang_dir: Path, source_dir: Path, out: Path, options: AlignStepOptions, jobs: Jobs) -> None:
     corpus, source = Transcribed(data_dir, lang_dir), ModelDir(source_dir)
     corpus.lang.check_phones_of(source_dir)
+    if options.fmllr or (source.network and source.network.fmllr):
+        source.require_gmm("alignment with fMLLR")
     output = Output(out, "num_jobs", model_dir.STALE, sources=[data_dir, lang_dir, source_dir])
     inputs = corpus.digests() | {"model": source.digest()}
     with open_step("align", output, options, inputs, jobs, check=lambda: corpus.check(source)) as step:
         if not step:
             return
         data = AlignedData(step, corpus.lang, corpus.shards(step, jobs.nj), options)
-        data.store_features(source.processing)
-        data.compile_graphs(source.path / "tree", source.model)
-        data.align("align", source.first_pass_model)
-        if source.is_speaker_adapted if options.fmllr is None else options.fmllr:
-            data.update_fmllr("fmllr", source.first_pass_model, source.model)
-            data.align("realign", source.model)
+        if source.network:
+            data.store_features(source.processing)
+            data.compile_graphs(source.path / "tree", source.model)
+            align_with_network(data, "align", source.path, source.model, "auto")
+        else:
+            data.align_with_gmm(source, source.is_speaker_adapted if options.fmllr is None else options.fmllr)
         data.publish()
         step.copy(source.path, model_dir.FILES)
         source.chain.moved(source.path, step.out).write(step.staging)

@@ -11,6 +11,7 @@ from steps_py.files import format_lines, remove, write_atomically
 from steps_py.jobs.step import Done, Step
 from steps_py.jobs.task import Call, call
 from steps_py.kaldi.lang import Lang
+from steps_py.kaldi.model_dir import ModelDir
 from steps_py.kaldi.processing import Processing
 from steps_py.kaldi.shards import Shard
 from steps_py.steps.gmm import alignment_tasks as tasks
@@ -70,14 +71,28 @@ class AlignedData:
         """Without a model, frames are shared equally among states."""
         pause = self.lang.value("phones/optional_silence.csl")
         aligner = Aligner(model, pause, self.options) if model else None
-        self._take_alignments(self.each(name, lambda p: call(tasks.align_shard, p.features, p.graphs, aligner)))
+        self.align_by(name, lambda p: call(tasks.align_shard, p.features, p.graphs, aligner))
+
+    def align_by(self, name: str, make_call: Callable[[Part], Call[list[str]]]) -> None:
+        self._take_alignments(self.each(name, make_call))
         if not any(part.aligned for part in self.parts):
             raise UserError(f"no utterance could be aligned. Do the transcripts match the audio? See {self.step.logs}.")
 
-    def import_alignments(self, source: Path, archives: list[Path], transforms: list[Path]) -> None:
+    def align_with_gmm(self, source: ModelDir, with_fmllr: bool) -> None:
+        """From the stored features on; with fMLLR in two passes."""
+        self.store_features(source.processing)
+        self.compile_graphs(source.path / "tree", source.model)
+        self.align("align", source.first_pass_model)
+        if with_fmllr:
+            self.update_fmllr("fmllr", source.first_pass_model, source.model)
+            self.align("realign", source.model)
+
+    def import_alignments(
+        self, source: Path, archives: list[Path], transforms: list[Path], subsampling: int = 1
+    ) -> None:
         index = self.step.run_one("index", call(tasks.index_alignments, archives, transforms)).folder
         self._take_alignments(
-            self.each("import", lambda p: call(tasks.select_alignments, p.shard.folder, index, source))
+            self.each("import", lambda p: call(tasks.select_alignments, p.shard.folder, index, source, subsampling))
         )
         if 2 * len(missing := self.unaligned()) > self.size:
             raise UserError(

@@ -1,6 +1,8 @@
 """Tasks that prepare one shard's features, graphs and alignments."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +15,7 @@ from steps_py.kaldi.tables import read_scp, read_table, write_table
 from steps_py.options import option
 
 FEATURES, ALIGNMENTS, GRAPHS, TRANSFORMS = "feats.ark", "ali.ark", "fsts.gz", "trans"
-_WRITE_ALIGNMENTS = f"ark,scp:{ALIGNMENTS},ali.scp"
+WRITE_ALIGNMENTS = f"ark,scp:{ALIGNMENTS},ali.scp"
 
 
 @dataclass(frozen=True)
@@ -47,9 +49,20 @@ def compile_graphs(folder: Path, shard: Path, lang_dir: Path, tree: Path, model:
     run(command, GZIP, stdout=folder / GRAPHS)
 
 
+@contextmanager
+def tolerating_no_alignment() -> Iterator[None]:
+    """Kaldi fails if it aligns nothing, which is no more than bad luck for a small shard."""
+    try:
+        yield
+    except UserError as error:
+        if "exited with status 1\n" not in str(error) or "ERROR" in task_log_text():
+            raise
+        print(error)
+
+
 def align_shard(folder: Path, features: Path, graphs: Path, aligner: Aligner | None) -> list[str]:
     """Return the utterances that were aligned. Without an aligner, frames are shared equally among states."""
-    sources = [f"ark:{gunzipped(graphs)}", sorted_archive(features), _WRITE_ALIGNMENTS]
+    sources = [f"ark:{gunzipped(graphs)}", sorted_archive(features), WRITE_ALIGNMENTS]
     if aligner is None:
         command: Command = ["align-equal-compiled", *sources]
     else:
@@ -60,19 +73,14 @@ def align_shard(folder: Path, features: Path, graphs: Path, aligner: Aligner | N
         settings = flags(beam=options.beam, retry_beam=retry, careful=options.careful)
         scales = flags(transition_scale=1.0, acoustic_scale=0.1, self_loop_scale=0.1)
         command = ["gmm-align-compiled", *settings, *scales, model, *sources]
-    try:
+    with tolerating_no_alignment():
         run(command, cwd=folder)
-    except UserError as error:
-        # Kaldi fails if it aligns nothing, which is no more than bad luck for a small shard.
-        if "exited with status 1\n" not in str(error) or "ERROR" in task_log_text():
-            raise
-        print(error)
     return list(read_table(folder / "ali.scp"))
 
 
 def index_alignments(folder: Path, archives: list[Path], transforms: list[Path]) -> None:
     """Make another directory's alignments readable by key, whatever its number of jobs."""
-    run(["gzip", "-dc", *archives], ["copy-int-vector", "ark:-", _WRITE_ALIGNMENTS], cwd=folder)
+    run(["gzip", "-dc", *archives], ["copy-int-vector", "ark:-", WRITE_ALIGNMENTS], cwd=folder)
     if transforms:
         run(["cat", *transforms], ["copy-matrix", "ark:-", f"ark,scp:{TRANSFORMS},trans.scp"], cwd=folder)
 
@@ -88,10 +96,10 @@ def apply_transforms(folder: Path, shard: Path, features: Path, indexed: Path) -
     return True
 
 
-def select_alignments(folder: Path, shard: Path, index: Path, source_name: Path) -> list[str]:
+def select_alignments(folder: Path, shard: Path, index: Path, source_name: Path, subsampling: int) -> list[str]:
     """Copy out the shard's alignments, having checked that they fit its features."""
     lengths = output_of(["feat-to-len", f"scp:{shard}/feats.scp", "ark,t:-"]).decode().splitlines()
-    frames = {key: int(count) for key, count in map(str.split, lengths)}
+    frames = {key: -(-int(count) // subsampling) for key, count in map(str.split, lengths)}
     entries = {key: entry for key, entry in read_scp(index / "ali.scp", index).items() if key in frames}
     with (index / ALIGNMENTS).open("rb") as archive:
         # An entry is two bytes that say binary, one for the integer size, and the length.

@@ -22,10 +22,7 @@ class DecodeOptions(SearchOptions):
     silence_weight: float = option(0.3, "SAT: weight of silence in the speaker transforms.", low=0, high=1)
 
 
-def decode(
-    graph_dir: Path, data_dir: Path, out: Path, model_dir: Path | None, options: DecodeOptions, jobs: Jobs
-) -> None:
-    decoding = Decoding(graph_dir, data_dir, model_dir or out.absolute().parent)
+def decode_with_gmm(decoding: Decoding, out: Path, options: DecodeOptions, jobs: Jobs) -> None:
     with open_step("decode", decoding.output(out), options, decoding.digests(), jobs, check=decoding.check) as step:
         if not step:
             return

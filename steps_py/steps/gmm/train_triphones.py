@@ -102,6 +102,7 @@ def _start(name: str, request: Request, options: TriphoneOptions, jobs: Jobs) ->
         raise UserError(f"{request.gaussians} Gaussians are fewer than {request.leaves} leaves. Leaves come first.")
     corpus, source = Transcribed(request.data, request.lang), ModelDir(request.alignments)
     corpus.lang.check_phones_of(source.path)
+    source.require_gmm(name)
     cure = "Give the output of `steps-py align`, or of training on the same data."
     archives = numbered_files(source.path, "ali.{}.gz", cure)
     # Only SAT goes on with the source's features; the others just take its state sequences.

@@ -1,18 +1,20 @@
-"""Tasks that estimate an n-gram with OpenGrm and compile an ARPA file. Each returns its warnings."""
+"""Tasks that estimate an n-gram with OpenGrm, and prune and compile ARPA files."""
 
 import io
 import itertools
 import re
+import shutil
 import subprocess
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from steps_py.errors import UserError, some
 from steps_py.files import format_lines, read_fields, write_atomically
 from steps_py.kaldi.dictionary import RESERVED_WORDS
 from steps_py.kaldi.lang import Lang
-from steps_py.kaldi.programs import GZIP, Command, Pipeline, flags, run
+from steps_py.kaldi.programs import GZIP, Command, Pipeline, flags, run, search_path
 
 
 def estimate_arpa(
@@ -47,6 +49,41 @@ def estimate_arpa(
     return [f"{text}: {some(unknown)} not in the lexicon; counted as {oov}"] if unknown else []
 
 
+def irstlm_pruner() -> Command:
+    """IRSTLM's own installation has prune-lm, and Debian's has it behind one command."""
+    commands = (["prune-lm"], ["irstlm", "prune-lm"])
+    return next((command for command in commands if shutil.which(command[0], path=search_path())), [])
+
+
+def prune_arpa(folder: Path, arpa: Path, threshold: float, with_irstlm: bool) -> str:
+    """Write lm.arpa.gz, and say how it was pruned."""
+    with arpa_lines(arpa) as lines, (folder / "whole").open("w", encoding="utf-8") as whole:
+        whole.writelines(lines)
+    if with_irstlm:
+        run([*(irstlm_pruner() or ["prune-lm"]), f"--threshold={threshold:g}", "whole", "pruned"], cwd=folder)
+    else:
+        shrink = ["ngramshrink", "--method=relative_entropy", f"--theta={threshold:g}"]
+        read = ["ngramread", "--ARPA", "--renormalize_arpa", "whole"]
+        run(read, shrink, ["ngramprint", "--ARPA"], stdout=folder / "pruned", cwd=folder)
+    run([*GZIP, "-c", folder / "pruned"], stdout=folder / "lm.arpa.gz")
+    sizes = []
+    for name in ("whole", "pruned"):
+        with (folder / name).open(errors="replace") as file:
+            sizes.append(sum(map(int, re.findall(r"^ngram +\d+ *= *(\d+)", file.read(1000), re.MULTILINE))))
+        (folder / name).unlink()
+    return f"pruned by {'IRSTLM' if with_irstlm else 'OpenGrm'} at {threshold:g}, from {sizes[0]} n-grams to {sizes[1]}"
+
+
+@contextmanager
+def arpa_lines(arpa: Path) -> Iterator[Iterator[str]]:
+    """From the header on; read them all. gzip also reads the .z files of old corpora, and passes plain text through."""
+    with Pipeline(["gzip", "-dcf", arpa.absolute()], stdout=subprocess.PIPE) as source:
+        try:
+            yield _from_header(io.TextIOWrapper(source.stdout, "utf-8-sig"), arpa)
+        except UnicodeDecodeError:
+            raise UserError(f"{arpa} is not UTF-8 text. Give an ARPA file, converted with iconv if need be.") from None
+
+
 def compile_arpa(folder: Path, lang_dir: Path, arpa: Path) -> list[str]:
     lang, vocabulary = Lang(lang_dir), set[str]()
     convert = [
@@ -55,16 +92,8 @@ def compile_arpa(folder: Path, lang_dir: Path, arpa: Path) -> list[str]:
         "-",
         folder / "G.fst",
     ]
-    # gzip also reads the .z files of old corpora, and passes plain text through.
-    with (
-        Pipeline(["gzip", "-dcf", arpa.absolute()], stdout=subprocess.PIPE) as source,
-        Pipeline(convert, feed=True) as sink,
-    ):
-        try:
-            lines = _from_header(io.TextIOWrapper(source.stdout, "utf-8-sig"), arpa)
-            sink.stdin.writelines(line.encode() for line in _in_lexicon_case(lines, lang, vocabulary))
-        except UnicodeDecodeError:
-            raise UserError(f"{arpa} is not UTF-8 text. Give an ARPA file, converted with iconv if need be.") from None
+    with arpa_lines(arpa) as lines, Pipeline(convert, feed=True) as sink:
+        sink.stdin.writelines(line.encode() for line in _in_lexicon_case(lines, lang, vocabulary))
     known = vocabulary.intersection(lang.words).difference(RESERVED_WORDS)
     unknown = sorted(vocabulary.difference(lang.words))
     if not known.difference([lang.value("oov.txt")]):

@@ -39,13 +39,18 @@ class Tally:
     set: str
 
 
-def find_paths(folder: Path, archive: Path, settings: list[Setting]) -> None:
+def best_word_sequences(archive: Path, settings: list[Setting]) -> Iterator[tuple[str, list[tuple[int, ...]]]]:
+    """For each utterance, the best path at each setting."""
     weights, penalties = np.array([(setting.lm_weight, setting.penalty) for setting in settings], float).T
-    found: Paths = {}
     for batch in _batches(archive):
-        for key, paths in zip(batch, best_paths(list(batch.values()), weights, penalties), strict=True):
-            distinct = {path: position for position, path in enumerate(dict.fromkeys(paths))}
-            found[key] = (list(distinct), [distinct[path] for path in paths])
+        yield from zip(batch, best_paths(list(batch.values()), weights, penalties), strict=True)
+
+
+def find_paths(folder: Path, archive: Path, settings: list[Setting]) -> None:
+    found: Paths = {}
+    for key, paths in best_word_sequences(archive, settings):
+        distinct = {path: position for position, path in enumerate(dict.fromkeys(paths))}
+        found[key] = (list(distinct), [distinct[path] for path in paths])
     write_atomically(folder / _PATHS, to_json(found))
 
 
@@ -62,7 +67,7 @@ def _batches(archive: Path) -> Iterator[dict[str, Lattice]]:
 
 def tally(folder: Path, path_folders: list[Path], job: Tally) -> None:
     data, lang = DataDir(job.data), Lang(job.lang)
-    references = _references(data, lang, job.ignored_words)
+    references = reference_words(data, lang, job.ignored_words)
     found: Paths = {}
     for path_folder in path_folders:
         found |= from_json((path_folder / _PATHS).read_bytes(), Paths)
@@ -101,7 +106,7 @@ def tally(folder: Path, path_folders: list[Path], job: Tally) -> None:
     _write_details(folder, job, data, job.settings[best], alignments, absent)
 
 
-def _references(data: DataDir, lang: Lang, ignored: Sequence[str]) -> dict[str, list[str]]:
+def reference_words(data: DataDir, lang: Lang, ignored: Sequence[str]) -> dict[str, list[str]]:
     text = {key: data["text"][key].split() for key in data.utterances}
     spelling, dropped = lang.respellings(word for words in text.values() for word in words), {*ignored, "<s>", "</s>"}
     references = {

@@ -1,0 +1,51 @@
+"""Results as the CHiME-3 challenge reports them, beside the published ones."""
+
+import argparse
+from pathlib import Path
+
+from chime3_corpus import ENVIRONMENTS
+from paper_tables import read_rows, read_wers, show
+
+from steps_py.cli.main import run_with_plain_errors
+from steps_py.files import read_text
+
+SETS = ("dt05_simu", "dt05_real", "et05_simu", "et05_real")
+PAPER_ON_REAL_TEST_DATA = {
+    **{"srp-mvdr+sat": 37.7, "srp-mvdr+dnn": 34.5, "srp-mvdr+cnn-dnn": 27.0},
+    **{"srp-mvdr+mel+cnn-dnn": 24.4, "srp-mvdr+mel+adaptive+cnn-dnn": 23.1},
+    **{"srp-mvdr+dft+cnn-dnn": 24.9, "srp-mvdr+dft+adaptive+cnn-dnn": 22.8},
+    **{"srp-mvdr+ms+cnn-dnn": 27.2, "srp-mvdr+ms+adaptive+cnn-dnn": 25.1},
+}
+# From egs/chime3/s5/RESULTS of Kaldi.
+KALDI = {
+    "GMM, channel 5": (18.36, 18.62, 21.40, 32.54),
+    "GMM, BeamformIt": (14.87, 12.78, 23.13, 23.06),
+    "DNN, BeamformIt": (11.08, 9.59, 17.48, 17.89),
+    "DNN with sMBR, BeamformIt": (9.90, 8.58, 16.01, 15.88),
+    "the same, 5-gram and RNNLM": (7.83, 6.45, 12.86, 12.79),
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("lang", type=Path, help="with the pruned grammar")
+    parser.add_argument("report", type=Path)
+    args = parser.parse_args()
+    wers = read_wers(args.report)
+    systems = list(dict.fromkeys(system for system, _ in wers))
+    parts = {(r["system"], r["set"], r["value"]): float(r["wer"]) for r in read_rows(args.report / "breakdowns.csv")}
+    for name in SETS:
+        scored = (system for system in systems if (system, name) in wers)
+        by_place = [[s, wers[s, name], *(parts.get((s, name, place)) for place in ENVIRONMENTS)] for s in scored]
+        show(args.report / f"{name}.csv", f"WER % on {name}", ["system", "all", *ENVIRONMENTS], by_place)
+    rows: list[list[str | float | None]] = [
+        [system, *(wers.get((system, name)) for name in SETS), PAPER_ON_REAL_TEST_DATA.get(system)]
+        for system in systems
+    ]
+    rows += [[f"published by Kaldi: {system}", *rates, None] for system, rates in KALDI.items()]
+    title = f"WER %, with the LM weight from dt05 pooled, and the trigram {read_text(args.lang / 'pruning').strip()}"
+    show(args.report / "summary.csv", title, ["system", *SETS, "published by the paper, real data"], rows)
+
+
+if __name__ == "__main__":
+    run_with_plain_errors(main)

@@ -1,0 +1,57 @@
+"""Recover the noise of a multi-condition training set, by taking each noisy copy's clean original off it.
+
+MULTI's utt2uniq names the originals, which it holds too. Writes one file for each value of utt2noise into OUT/train.
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+from standin import RATE, Spoken
+
+from steps_py.algorithms.arrays import Floats
+from steps_py.cli.main import run_with_plain_errors
+from steps_py.errors import UserError
+from steps_py.files import digest, write_atomically
+from steps_py.jobs.record import stamp_digest
+from steps_py.jobs.step import Output, open_step
+from steps_py.kaldi.audio import wav_bytes
+from steps_py.kaldi.datadir import DataDir
+from steps_py.kaldi.sources import audio_files, read_sources, wav_name
+
+# Mixtures that would have clipped were scaled down; all others hold the speech at its own level.
+_LOUD = 0.98
+
+
+def recover(multi: Path, out: Path) -> None:
+    data = DataDir(multi)
+    spoken = {source.utterance: Spoken(source, "") for source in read_sources(data)}
+    originals = data["utt2uniq"] if "utt2uniq" in data else {}
+    if not (copies := {key: clean for key, clean in originals.items() if clean != key and clean in spoken}):
+        raise UserError(f"{multi} has no noisy copies beside their originals to take noise from. Give --noise.")
+    kinds = data["utt2noise"] if "utt2noise" in data else {}
+    inputs = {
+        "tables": digest([copies, kinds]),
+        "audio": stamp_digest(audio_files(one.source for one in spoken.values())),
+    }
+    with open_step("recover_noise", Output(out, "train", sources=[multi]), {}, inputs) as step:
+        if not step:
+            return
+        pieces: dict[str, list[Floats]] = {}
+        for key, original in copies.items():
+            noisy, clean = spoken[key].samples(), spoken[original].samples()
+            if len(noisy) == len(clean) and np.abs(noisy).max() < _LOUD and (noise := noisy - clean).any():
+                pieces.setdefault(kinds.get(key, "noise"), []).append(noise / noise.std())
+        for kind, parts in pieces.items():
+            write_atomically(step.staging / "train" / wav_name(kind), wav_bytes(0.03 * np.concatenate(parts), RATE))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("multi", type=Path)
+    parser.add_argument("out", type=Path)
+    recover(**vars(parser.parse_args()))
+
+
+if __name__ == "__main__":
+    run_with_plain_errors(main)

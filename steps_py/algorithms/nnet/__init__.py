@@ -1,0 +1,1 @@
+"""Neural acoustic models. Batches are (utterances, frames, ...), padded at the end."""

@@ -1,0 +1,39 @@
+"""An alignment as a table of segments, one row for each visit to an HMM state.
+
+A segment's first frame has the pdf ENTRY and its other frames LOOP. In the HMMs of a GMM the two are the same.
+"""
+
+import numpy as np
+
+from steps_py.algorithms.arrays import Integers
+
+START, ENTRY, LOOP, NEXT_PHONE, STARTS_SPEECH_PHONE, IS_SILENCE = range(6)
+COLUMNS = 6
+
+
+def cut(segments: Integers, first: int, last: int) -> Integers:
+    """What lies within these frames, counted from the first."""
+    starts = segments[:, START]
+    kept = segments[np.searchsorted(starts, first, "right") - 1 : np.searchsorted(starts, last)].copy()
+    kept[:, START] = np.maximum(kept[:, START] - first, 0)
+    return kept
+
+
+def retime(segments: Integers, factor: float, frames: int) -> Integers:
+    """Stretch time by a factor, to end after `frames`. Each segment keeps a frame, if there are enough."""
+    if len(segments) > frames:
+        segments = segments[np.linspace(0, len(segments) - 1, frames).round().astype(int)]
+    order, moved = np.arange(len(segments)), segments.copy()
+    slack = np.maximum.accumulate(np.rint(segments[:, START] * factor) - order)
+    moved[:, START] = np.minimum(slack, frames - len(segments)) + order
+    return moved
+
+
+def per_frame(segments: Integers, frames: int, column: int) -> Integers:
+    return np.repeat(segments[:, column], np.diff(segments[:, START], append=frames))
+
+
+def frame_pdfs(segments: Integers, frames: int) -> Integers:
+    pdfs = per_frame(segments, frames, LOOP)
+    pdfs[segments[:, START]] = segments[:, ENTRY]
+    return pdfs

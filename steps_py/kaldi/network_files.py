@@ -1,0 +1,30 @@
+"""A network's model directory has its transitions in final.mdl, its description here, and its weights beside it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from steps_py.files import read_versioned
+
+DESCRIPTION, WEIGHTS = "nnet.json", "nnet.npz"
+VERSION = 1
+
+
+@dataclass(frozen=True)
+class NetworkDescription:
+    network: str  # a name of ours, or module:Class
+    options: dict[str, Any]
+    inputs: int
+    outputs: int
+    centred: bool
+    heads: dict[str, int]  # sizes by auxiliary target
+    fmllr: bool
+    subsampling: int = 1
+    parameters: int = 0
+    scale: float = 1.0  # on the log-likelihoods in lattices
+    version: int = VERSION
+
+
+def read_description(directory: Path) -> NetworkDescription | None:
+    path = directory / DESCRIPTION
+    return read_versioned(path, NetworkDescription, VERSION) if path.exists() else None

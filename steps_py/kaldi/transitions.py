@@ -1,0 +1,50 @@
+"""What each transition id of a model stands for, and archives of alignments."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from steps_py.algorithms.arrays import Flags, Integers
+from steps_py.kaldi.binary import read_key
+from steps_py.kaldi.programs import output_of
+from steps_py.kaldi.tables import read_symbols
+
+_STATE = re.compile(r"phone = (\S+) hmm-state = (\d+) (?:forward-)?pdf = (\d+)(?: self-loop-pdf = (\d+))?")
+_SIZED_INTEGER = np.dtype([("size", "i1"), ("value", "<i4")])
+
+
+@dataclass(frozen=True)
+class Transitions:
+    """Arrays indexed by transition id."""
+
+    phone: Integers
+    hmm_state: Integers
+    forward_pdf: Integers
+    loop_pdf: Integers
+    is_self_loop: Flags
+
+    @property
+    def pdfs(self) -> Integers:
+        return np.where(self.is_self_loop, self.loop_pdf, self.forward_pdf)
+
+
+def read_transitions(model: Path, phones: Path) -> Transitions:
+    numbers, rows = read_symbols(phones), [(0, 0, 0, 0, 0)]
+    for line in output_of(["show-transitions", phones, model]).decode().splitlines():
+        if found := _STATE.search(line):
+            state = numbers[found[1]], int(found[2]), int(found[3]), int(found[4] or found[3])
+        else:
+            rows.append((*state, line.endswith("[self-loop]")))
+    phone, hmm_state, forward_pdf, loop_pdf, is_self_loop = np.array(rows).T
+    return Transitions(phone, hmm_state, forward_pdf, loop_pdf, is_self_loop.astype(bool))
+
+
+def read_alignments(archive: Path) -> Iterator[tuple[str, Integers]]:
+    """A binary archive of integer vectors."""
+    with archive.open("rb") as stream:
+        while key := read_key(stream):
+            length = int.from_bytes(stream.read(7)[3:], "little")
+            yield key, np.frombuffer(stream.read(length * _SIZED_INTEGER.itemsize), _SIZED_INTEGER)["value"]

@@ -1,0 +1,37 @@
+"""The options of adapt."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from steps_py.kaldi.search import SearchOptions
+from steps_py.options import option
+
+# Kaldi's own threshold, for its estimators, which have no prior.
+_KALDI_MIN_FRAMES, _MIN_FRAMES = 1000.0, 100.0
+
+
+@dataclass(frozen=True)
+class MllrOptions(SearchOptions):
+    min_frames: float | None = option(
+        None, "A class with fewer frames shares its parent's transform: 100, or 1000 for Kaldi's estimators.", low=1
+    )
+    prior_frames: float = option(300.0, "mllr: pull of a class's parent on its transform, in frames.", low=0)
+
+    def frames_needed(self, by_kaldi: bool = False) -> float:
+        return self.min_frames or (_KALDI_MIN_FRAMES if by_kaldi else _MIN_FRAMES)
+
+
+@dataclass(frozen=True)
+class AdaptOptions(MllrOptions):
+    method: Literal["mllr", "map", "mllr+map", "regtree-fmllr", "vts", "pmc"] = option(
+        "mllr", "vts and pmc add each utterance's noise to the model; the others learn from LABELS."
+    )
+    per: str = option("speaker", "What is adapted to: speaker, all, or each value of a table such as utt2noise.")
+    adaptation_data: Path | None = option(None, "The data that LABELS belong to, if that is not DATA.")
+    transform_dir: Path | None = option(None, "SAT with --adaptation-data: a decode of DATA, for its transforms.")
+    classes: int = option(32, "Leaves of the regression tree; silence has one of its own. 1 is global.", low=1)
+    estimator: Literal["own", "kaldi"] = option("own", "mllr: kaldi runs gmm-est-regtree-mllr, which has no prior.")
+    tau: float = option(10.0, "map: weight of the old mean, in frames.", low=0.001)
+    moments: Literal["taylor", "vps"] = option("taylor", "vts: first-order Taylor series, or the moments of VPS.")
+    iterations: int = option(3, "vts, pmc: EM iterations for each utterance's noise and channel.", low=0, high=200)

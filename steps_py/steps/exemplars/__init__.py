@@ -1,0 +1,1 @@
+"""Making coupled dictionaries of exemplars."""

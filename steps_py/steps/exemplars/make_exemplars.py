@@ -1,0 +1,83 @@
+"""make-exemplars: draw windows of speech and of noise at random, and cut coupled atoms from them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from steps_py.errors import UserError, require
+from steps_py.files import digest
+from steps_py.jobs.launcher import Jobs
+from steps_py.jobs.record import stamp_digest
+from steps_py.jobs.step import Output, Step, open_step
+from steps_py.jobs.task import call, call_by_name
+from steps_py.kaldi.datadir import DataDir
+from steps_py.kaldi.sources import Source, audio_files, list_audio, read_sources
+from steps_py.kaldi.split import even_parts, evenly_spaced
+from steps_py.options import option
+from steps_py.steps.exemplars.dictionary_dir import ARRAYS, DESCRIPTION
+
+_MOST_UTTERANCES = 10_000
+
+
+@dataclass(frozen=True)
+class DictionaryOptions:
+    space: Literal["mel", "dft", "ms"] = option("mel", "Mel spectra, DFT spectra or modulation spectrograms.")
+    speech_exemplars: int = option(10_000, "Atoms of speech.", low=10, high=200_000)
+    noise_exemplars: int = option(5_000, "Atoms of noise.", low=10, high=200_000)
+    frames: int = option(15, "Frames of 10 ms in an atom.", low=1, high=100)
+    sample_frequency: int | None = option(None, "Rate in Hz. The default is the speech's.", low=4000, high=48_000)
+    seed: int = option(0, "Another seed draws other windows.")
+
+
+def make_exemplars(speech_dir: Path, noise_dir: Path, out: Path, options: DictionaryOptions, jobs: Jobs) -> None:
+    speech, noise = evenly_spaced(read_sources(DataDir(speech_dir)), _MOST_UTTERANCES), _noise_sources(noise_dir)
+    files = audio_files([*speech, *noise])
+    inputs = {"sources": digest([speech, noise]), "audio": stamp_digest(files)}
+    output = Output(out, DESCRIPTION, [f"{name}.npy" for name in ARRAYS], sources=[speech_dir, noise_dir])
+    with open_step("make-exemplars", output, options, inputs, jobs) as step:
+        if not step:
+            return
+        from steps_py.steps.exemplars import sampling
+
+        rate = options.sample_frequency or step.run_one("rate", call(sampling.rate_of, speech[0])).value
+        parts = [
+            *_cut(step, "speech", speech_dir, speech, options.speech_exemplars, options, rate, jobs),
+            *_cut(step, "noise", noise_dir, noise, options.noise_exemplars, options, rate, jobs),
+        ]
+        task = "steps_py.steps.exemplars.assembly:assemble"
+        step.keep_all(step.run_one("couple", call_by_name(task, parts=parts, options=options, rate=rate)).folder)
+
+
+def _noise_sources(path: Path) -> list[Source]:
+    if (require(path, "Give a folder of noise recordings, or a data directory.") / "utt2spk").exists():
+        return evenly_spaced(read_sources(DataDir(path)), _MOST_UTTERANCES)
+    if not (files := list_audio(path) if path.is_dir() else [path]):
+        raise UserError(f"there are no audio files under {path}.")
+    return [Source(str(file.relative_to(path)), str(file.absolute())) for file in files]
+
+
+def _cut(
+    step: Step,
+    kind: str,
+    origin: Path,
+    sources: list[Source],
+    count: int,
+    options: DictionaryOptions,
+    rate: int,
+    jobs: Jobs,
+) -> list[Path]:
+    """Every window draws a number, and the lowest win; so the choice does not depend on the jobs."""
+    from steps_py.steps.exemplars import sampling
+
+    parts = [list(part) for part in even_parts(sources, jobs.nj)]
+    calls = [call(sampling.draw_windows, part, kind == "speech", count, options, rate) for part in parts]
+    drawn = [done.value for done in step.run(f"draw_{kind}", calls, len(sources))]
+    numbers = sorted(window.number for windows in drawn for window in windows)
+    if len(numbers) < count:
+        raise UserError(
+            f"{origin} has {kind} for only {len(numbers)} exemplars of {options.frames} frames, not {count}. "
+            f"Lower --{kind}-exemplars, or give more: each takes {10 * sampling.SPACING} ms of {kind}."
+        )
+    won = [[window for window in windows if window.number <= numbers[count - 1]] for windows in drawn]
+    cuts = [call(sampling.cut_windows, p, w, options, rate) for p, w in zip(parts, won, strict=True) if w]
+    return [done.folder for done in step.run(f"cut_{kind}", cuts)]

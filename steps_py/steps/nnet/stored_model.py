@@ -1,0 +1,90 @@
+"""Building, saving and loading acoustic models. Weights are plain arrays, so a model file holds no code."""
+
+import io
+import pkgutil
+import re
+import sys
+import zipfile
+from bisect import bisect_left
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import nn
+
+from steps_py.algorithms.nnet.model import AcousticModel
+from steps_py.algorithms.nnet.networks import NETWORKS
+from steps_py.errors import UserError, require
+from steps_py.files import write_atomically
+from steps_py.kaldi.network_files import DESCRIPTION, WEIGHTS, NetworkDescription, read_description
+
+_WIDTH_STEP = {"conformer": 32}
+
+
+def network_class(name: str) -> type[nn.Module]:
+    """A name in a model file may pick a torch module that the user has installed, and nothing else."""
+    path = NETWORKS.get(name.lower(), name)
+    parts = re.fullmatch(r"(\w+)((?:\.\w+)*):\w+", path)
+    if not parts or parts[1] in sys.stdlib_module_names or "__main__" in path:
+        raise UserError(f"the network {name} is none of {', '.join(NETWORKS)}, and no module:Class of yours.")
+    try:
+        found = pkgutil.resolve_name(path)
+    except (ImportError, AttributeError) as error:
+        raise UserError(f"the network {name} cannot be imported ({error}). Put its folder on PYTHONPATH.") from None
+    if not (isinstance(found, type) and issubclass(found, nn.Module)):
+        raise UserError(f"the network {name} is not a subclass of torch.nn.Module.")
+    return found
+
+
+def build_model(description: NetworkDescription) -> AcousticModel:
+    kind, sizes = network_class(description.network), (description.inputs, description.outputs)
+    try:
+        return AcousticModel(kind(*sizes, **description.options), *sizes, description.centred, description.heads)
+    except (TypeError, ValueError, KeyError, RuntimeError) as error:
+        settings = description.options or "its defaults"
+        raise UserError(f"the network {description.network} does not work with {settings}: {error}") from None
+
+
+def count_parameters(network: nn.Module) -> int:
+    return sum(parameter.numel() for parameter in network.parameters())
+
+
+def with_parameters(description: NetworkDescription, wanted: int) -> NetworkDescription:
+    """The same network at the width that comes nearest to this many parameters."""
+    kind, step = network_class(description.network), _WIDTH_STEP.get(description.network, 8)
+
+    def count(width: int) -> int:
+        try:
+            with torch.device("meta"):
+                options = description.options | {"width": width}
+                return count_parameters(kind(description.inputs, description.outputs, **options))
+        except TypeError as error:
+            raise UserError(f"--parameters needs a network that takes a width: {error}") from None
+
+    widths = range(step, 16384, step)
+    above = bisect_left(widths, wanted, key=count)
+    width = min(widths[max(0, above - 1) : above + 1], key=lambda width: abs(count(width) - wanted))
+    return replace(description, options=description.options | {"width": width})
+
+
+def save_weights(model: AcousticModel, path: Path) -> None:
+    content = io.BytesIO()
+    np.savez(content, **{name: tensor.cpu().numpy() for name, tensor in model.state_dict().items()})
+    write_atomically(path, content.getvalue())
+
+
+def load_model(directory: Path, device: torch.device) -> tuple[AcousticModel, NetworkDescription]:
+    require(directory / DESCRIPTION, f"Is {directory} an output of `steps-py train-nnet`?")
+    description = read_description(directory)
+    assert description
+    load_weights(model := build_model(description), directory)
+    return model.to(device).eval(), description
+
+
+def load_weights(model: AcousticModel, directory: Path) -> None:
+    try:
+        with np.load(require(directory / WEIGHTS, "Train the network again."), allow_pickle=False) as arrays:
+            model.load_state_dict({name: torch.from_numpy(arrays[name]) for name in arrays})
+    except (ValueError, RuntimeError, EOFError, TypeError, zipfile.BadZipFile) as error:
+        raise UserError(f"{directory / WEIGHTS} is damaged or belongs to another network: {str(error)[:300]}") from None
