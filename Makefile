@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Options for a recipe's run.sh, as in: make an4 ARGS="--corpus /data/an4"
 ARGS ?=
 
-.PHONY: setup demo an4 census test lint
+.PHONY: setup demo an4 census pacrnn multistream bench test lint
 
 setup: .venv/installed
 	@$(BIN)/steps-py install-kaldi
@@ -13,8 +13,11 @@ setup: .venv/installed
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@
 
-demo an4 census: setup
+demo an4 census pacrnn multistream: setup
 	egs/$@/run.sh $(ARGS)
+
+bench: setup
+	work=$$(mktemp -d) && $(BIN)/python benchmarks/all_steps.py $(ARGS) "$$work/bench" && rm -r "$$work"
 
 test: setup
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile

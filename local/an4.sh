@@ -33,3 +33,16 @@ prepare_an4() {
   steps-py prepare-lang "${train[@]}" data/dict "<UNK>" data/lang
   steps-py format-lm "${train[@]}" --word-loop data/lang data/lang_test
 }
+
+# prepare_own_data_or_an4 DEV TEST: without data of the user's, $train_data, $dev_data and $test_data become AN4's sets.
+prepare_own_data_or_an4() {
+  if [[ -z $train_data$dev_data$test_data$lang ]]; then
+    prepare_an4
+    train_data=data/train_clean dev_data=data/$1 test_data=data/$2
+    return
+  fi
+  [[ -n $train_data && -n $dev_data && -n $test_data && -n $lang ]] ||
+    die "give all of --train-data, --dev-data, --test-data and --lang."
+  [[ -z $noise ]] || python3 "$root/local/split_noise.py" "$noise" data/noise
+  mkdir -p data && ln -sfnT "$lang" data/lang && ln -sfnT "$lang" data/lang_test
+}

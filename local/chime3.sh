@@ -13,7 +13,7 @@ add_features() {
     all+=("tr05_multi_$front")
   fi
   for set in "${all[@]}"; do
-    steps-py make-feats "${train[@]}" --config conf/mfcc.conf "data/$set"
+    add_mfcc "data/$set"
   done
   add_filter_banks "${all[@]}"
 }

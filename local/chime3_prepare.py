@@ -5,9 +5,7 @@ For each SET such as dt05_real that is there, writes OUT/SET_noisy (channel 5), 
 """
 
 import argparse
-import re
 import shlex
-from itertools import takewhile
 from pathlib import Path
 
 import soundfile
@@ -23,7 +21,7 @@ from steps_py.kaldi.datadir import format_data_dir
 from steps_py.kaldi.dictionary import write_dictionary
 from steps_py.kaldi.tables import Table, format_seconds
 from steps_py.steps.data.output import publish_tables
-from steps_py.steps.lang.ngram import arpa_lines
+from steps_py.steps.lang.ngram import arpa_vocabulary
 
 CHANNELS, RATE = range(1, 7), 16000
 # The single channel, then its nearest neighbours. Channel 2 faces backwards.
@@ -117,15 +115,6 @@ def write_exemplar_sources(corpus: Corpus, out: Path) -> None:
         warn("without clean speech and backgrounds, the exemplar stages are skipped")
 
 
-def read_vocabulary(lm: Path) -> set[str]:
-    with arpa_lines(lm) as lines:
-        opening = takewhile(lambda line: not re.match(r"\s*\\(2-grams|end)", line), lines)
-        words = {fields[1].upper() for line in opening if len(fields := line.split()) > 1 and fields[0] != "ngram"}
-        for _ in lines:  # a truncated file shows at its end
-            pass
-    return words - {"<S>", "</S>"}
-
-
 def prepare(root: Path, out: Path, lm: Path | None, enhanced: Path | None, track: int) -> None:
     corpus = Corpus(root, track)
     lm = require(lm or below(corpus.data, LANGUAGE_MODEL), "Without WSJ0, give a language model of your own with --lm.")
@@ -137,7 +126,7 @@ def prepare(root: Path, out: Path, lm: Path | None, enhanced: Path | None, track
         if not any(name.startswith(part) for name in present):
             raise UserError(f"{corpus.audio} has no transcribed {part} audio, which the recipe needs. Check --track.")
     write_exemplar_sources(corpus, out)
-    vocabulary = read_vocabulary(lm)
+    vocabulary = set(map(str.upper, arpa_vocabulary(lm))) - {"<S>", "</S>"}
     spoken = {
         word for name in present if name.startswith("tr") for text in sets[name][0].values() for word in text.split()
     }

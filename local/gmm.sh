@@ -1,6 +1,12 @@
 # shellcheck shell=bash disable=SC2154  # train and decode come from recipe.sh
 # The GMM systems that recipes share. A system lives in exp/NAME, and its name lists its parts.
 
+# add_mfcc DATA...: a recipe may set the array $feature_options.
+add_mfcc() {
+  local data
+  for data in "$@"; do steps-py make-feats "${train[@]}" --config conf/mfcc.conf "${feature_options[@]}" "$data"; done
+}
+
 # train_triphones PREFIX DATA LEAVES GAUSSIANS: exp/PREFIX+mono and +deltas.
 # Training leaves its own alignments, so no step needs to align in between.
 train_triphones() {
@@ -17,9 +23,10 @@ train_gmms() {
 }
 
 # scoring_options SYSTEM DEV_SET DATA: sets $scoring, so that the dev set alone chooses the weights.
-# With $against set to another system, the two are also compared in a paired test.
+# With $against set to another system, the two are also compared in a paired test. The array $more_scoring
+# may hold further options.
 scoring_options() {
-  scoring=(--system "$1" --dev "exp/$1/decode_$2")
+  scoring=(--system "$1" --dev "exp/$1/decode_$2" "${more_scoring[@]}")
   [[ ! -f $3/utt2snr ]] || scoring+=(--by utt2snr --by utt2noise)
   [[ -z ${against-} ]] || scoring+=(--compare "exp/$against/decode_${3##*/}")
 }
@@ -52,7 +59,7 @@ evaluate_beamformers() {
     if [[ $method == ch* ]]; then how=(--microphones "${method#ch}"); else how=(--method "$method"); fi
     for set in array_dev array_test; do
       steps-py beamform "${train[@]}" "${how[@]}" "data/$set" "data/$method/$set"
-      steps-py make-feats "${train[@]}" --config conf/mfcc.conf "data/$method/$set"
+      add_mfcc "data/$method/$set"
     done
     evaluate "$method+$model" "$model" "data/$method" array_dev array_test
   done
@@ -63,6 +70,17 @@ enhance_with_exemplars() {
   local set
   for set in "${@:4}"; do
     steps-py enhance-exemplar "${train[@]}" --adaptive "$3" "exp/exemplars/$2" "data/$set" "data/$1/$set"
-    steps-py make-feats "${train[@]}" --config conf/mfcc.conf "data/$1/$set"
+    add_mfcc "data/$1/$set"
+  done
+}
+
+# combine_decodes SYSTEM METHOD "DEV_SET TEST_SET..." MEMBER...
+combine_decodes() {
+  local set members=("${@:4}")
+  members=("${members[@]/#/exp/}")
+  for set in $3; do
+    scoring_options "$1" "${3%% *}" "data/$set"
+    steps-py combine "${decode[@]}" "${scoring[@]}" --method "$2" \
+      "data/$set" data/lang_test "${members[@]/%//decode_$set}" "exp/$1/decode_$set"
   done
 }

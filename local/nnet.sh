@@ -12,6 +12,6 @@ add_filter_banks() {
   local set
   for set in "$@"; do
     steps-py subset-data "data/$set" "data/fbank/$set"
-    steps-py make-feats "${train[@]}" --type fbank --config conf/fbank.conf "data/fbank/$set"
+    steps-py make-feats "${train[@]}" --type fbank --config conf/fbank.conf "${feature_options[@]}" "data/fbank/$set"
   done
 }

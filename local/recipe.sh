@@ -61,5 +61,6 @@ parse_options() {
 
 stage() {
   ((stage <= $1 && $1 <= stop_stage)) || return 1
+  export STEPS_PY_STAGE="$1: $2"
   echo "$(date '+%F %T') stage $1: $2" >&2
 }

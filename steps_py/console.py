@@ -4,16 +4,31 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 SECONDS_BETWEEN_LOGGED_UPDATES = 10
 
 
+_is_quiet = ContextVar("is_quiet", default=False)
+
+
 def say(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+    if not _is_quiet.get():
+        print(message, file=sys.stderr, flush=True)
 
 
 def warn(message: str) -> None:
-    say(f"warning: {message}")
+    print(f"warning: {message}", file=sys.stderr, flush=True)
+
+
+@contextmanager
+def quiet() -> Iterator[None]:
+    """Only warnings are shown."""
+    token = _is_quiet.set(True)
+    try:
+        yield
+    finally:
+        _is_quiet.reset(token)
 
 
 def warn_all(messages: Iterable[str]) -> None:
@@ -24,7 +39,7 @@ def warn_all(messages: Iterable[str]) -> None:
 @contextmanager
 def progress(title: str) -> Iterator[Callable[[str, int, int], None]]:
     """Yield `update(phase, done, total)`: a bar on a terminal, an occasional line in a log."""
-    if sys.stderr.isatty():
+    if sys.stderr.isatty() and not _is_quiet.get():
         from rich.console import Console
         from rich.markup import escape
         from rich.progress import Progress

@@ -32,7 +32,7 @@ fi
 
 if stage 2 "features"; then
   for set in train_clean train_multi "${evaluated[@]}"; do
-    steps-py make-feats "${train[@]}" --config conf/mfcc.conf "data/$set"
+    add_mfcc "data/$set"
   done
 fi
 
@@ -46,7 +46,7 @@ fi
 if stage 4 "the same through extended spectral subtraction"; then
   for set in train_clean train_multi "${evaluated[@]}"; do
     steps-py denoise "${train[@]}" --method ess "data/$set" "data/ess/$set"
-    steps-py make-feats "${train[@]}" --config conf/mfcc.conf "data/ess/$set"
+    add_mfcc "data/ess/$set"
   done
   for training in clean multi; do
     train_gmms "$training+ess" "data/ess/train_$training" "$leaves" "$gaussians"
@@ -77,7 +77,7 @@ if stage 7 "the Speecon paper's chain on monophones"; then
   monophones=(steps-py train-mono "${train[@]}" --totgauss 3400 --power 0)
   for set in train_multi "${evaluated[@]}"; do
     steps-py denoise "${train[@]}" --method logmmse --gain-floor 0.1 "data/$set" "data/logmmse/$set"
-    steps-py make-feats "${train[@]}" --config conf/mfcc.conf "data/logmmse/$set"
+    add_mfcc "data/logmmse/$set"
   done
   "${monophones[@]}" data/logmmse/train_multi data/lang exp/multi+logmmse+mono32
   "${monophones[@]}" data/train_multi data/lang exp/multi+mono32
@@ -93,6 +93,8 @@ if stage 8 "exemplar enhancement, and the multi-condition system retrained on it
   done
   enhance_with_exemplars mel+adaptive mel true train_multi "${evaluated[@]}"
   evaluate clean+mel+adaptive+sat clean+sat data/mel+adaptive "${evaluated[@]}"
+  steps-py retrain "${train[@]}" data/mel+adaptive/train_multi data/lang exp/multi+sat exp/multi+mel+adaptive+sat+retrain
+  evaluate multi+mel+adaptive+sat+retrain multi+mel+adaptive+sat+retrain data/mel+adaptive "${evaluated[@]}"
   train_gmms multi+mel+adaptive data/mel+adaptive/train_multi "$leaves" "$gaussians"
   evaluate multi+mel+adaptive+sat multi+mel+adaptive+sat data/mel+adaptive "${evaluated[@]}"
 fi

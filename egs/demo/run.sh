@@ -29,7 +29,7 @@ fi
 
 if stage 2 "features"; then
   for set in train_clean train_multi "${sets[@]}"; do
-    steps-py make-feats "${train[@]}" --config conf/mfcc.conf "data/$set"
+    add_mfcc "data/$set"
   done
 fi
 
@@ -47,7 +47,7 @@ fi
 if stage 5 "extended spectral subtraction and MLLR"; then
   for set in train_multi "${sets[@]}"; do
     steps-py denoise "${train[@]}" --method ess "data/$set" "data/ess/$set"
-    steps-py make-feats "${train[@]}" --config conf/mfcc.conf "data/ess/$set"
+    add_mfcc "data/ess/$set"
   done
   steps-py train-mono "${train[@]}" data/ess/train_multi data/lang exp/multi+ess+mono
   evaluate multi+ess+mono multi+ess+mono data/ess "${sets[@]}"
@@ -84,6 +84,22 @@ if stage 9 "a Conformer, trained by MMI in ever new noise"; then
   evaluate conformer conformer data/fbank "${sets[@]}"
 fi
 
+if stage 10 "all-combinations multi-band"; then
+  for set in train_multi "${sets[@]}"; do
+    steps-py subset-data "data/$set" "data/bands/$set"
+    steps-py make-feats "${train[@]}" --type plp --sub-bands 3 "data/bands/$set"
+  done
+  train_network experts-laptop data/bands/train_multi multi+mono multi+acmb --set streams=3 --epochs $((epochs / 4 + 1))
+  steps-py make-graph --cmd "$decode_cmd" data/lang_test exp/multi+acmb exp/multi+acmb/graph
+  for set in "${sets[@]}"; do
+    steps-py forward "${decode[@]}" --output posteriors exp/multi+acmb "data/bands/$set" "data/posteriors/$set"
+    scoring_options multi+acmb dev_noisy "data/$set"
+    steps-py combine "${decode[@]}" "${scoring[@]}" --method full --weights entropy \
+      "data/$set" exp/multi+acmb/graph "data/posteriors/$set" "exp/multi+acmb/decode_$set"
+  done
+fi
+
 if stage 20 "results, on synthetic speech"; then
+  steps-py pack exp/{multi+sat,conformer}/decode_dev_noisy exp/best
   steps-py report exp
 fi

@@ -32,15 +32,7 @@ if [[ -z $train_data ]] && stage 0 "downloads"; then
 fi
 
 if stage 1 "data, in noise and with a competing talker"; then
-  if [[ -n $train_data$dev_data$test_data$lang ]]; then
-    [[ -n $train_data && -n $dev_data && -n $test_data && -n $lang ]] ||
-      die "give all of --train-data, --dev-data, --test-data and --lang."
-    [[ -z $noise ]] || python3 "$root/local/split_noise.py" "$noise" data/noise
-    mkdir -p data && ln -sfnT "$lang" data/lang && ln -sfnT "$lang" data/lang_test
-  else
-    prepare_an4
-    train_data=data/train_clean dev_data=data/dev_noisy test_data=data/test_seen
-  fi
+  prepare_own_data_or_an4 dev_noisy test_seen
   steps-py subset-data "$train_data" data/train
   steps-py subset-data "$dev_data" data/dev
   steps-py subset-data "$test_data" data/test

@@ -50,6 +50,19 @@ def bursts(length: int, rate: int, rng: np.random.Generator) -> Floats:
     return total
 
 
+def narrow(length: int, rate: int, rng: np.random.Generator, centre: float = 1200) -> Floats:
+    """A band 300 Hz wide."""
+    return filtered(white(length, rate, rng), rate, lambda hz: 1 / (1 + ((hz - centre) / 150) ** 8))
+
+
+def moving(length: int, rate: int, rng: np.random.Generator) -> Floats:
+    """Such a band, which goes up and down between three places, 250 ms at each."""
+    position = np.abs((np.arange(length) / rate + rng.random()) % 1 * 4 - 2)
+    bands = (narrow(length, rate, rng, min(centre, 0.45 * rate)) for centre in (450, 1200, 2700))
+    shares = (np.clip((0.55 - np.abs(position - place)) * 10, 0, 1).astype(np.float32) for place in range(3))
+    return np.asarray(sum(band * share for band, share in zip(bands, shares, strict=True)))
+
+
 def _bell(hz: Floats, centre: float) -> Floats:
     return np.asarray(np.exp(-np.square((hz - centre) / (0.3 * centre))))
 
@@ -60,6 +73,8 @@ GENERATORS: dict[str, Generator] = {
     "brown": _sloping(1.0),
     "hum": hum,
     "bursts": bursts,
+    "narrow": narrow,
+    "moving": moving,
 }
 
 

@@ -32,7 +32,7 @@ def adapt_model(
 ) -> None:
     """Decode with a GMM adapted to speakers or noise.
 
-    LABELS is a first-pass decode, or alignments for supervised adaptation. vts and pmc need none.
+    LABELS is a first-pass decode, or alignments for supervised adaptation. vts, pmc and missing-data need none.
     """
     adapt(graph, data, labels, out, around.model_dir, options, jobs)
     score_if_possible(data, graph, out, around, scoring, jobs)

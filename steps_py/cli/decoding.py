@@ -10,7 +10,7 @@ from steps_py.steps.gmm.decode import DecodeOptions, decode_with_gmm
 from steps_py.steps.gmm.decoding import Decoding
 from steps_py.steps.lang.rescore import rescore
 from steps_py.steps.nnet.decode import decode_with_network
-from steps_py.steps.scoring.report import report
+from steps_py.steps.report.report import report
 from steps_py.steps.scoring.score import ScoreOptions, print_result, score
 
 
@@ -84,7 +84,7 @@ def score_decode(data: Path, lang: Path, decode_dir: Path, options: ScoreOptions
 
 @step_command("report", "EXP [OUT]")
 def report_results(experiment: Path, out: Path | None) -> None:
-    """Print all results under EXP, and write them as CSV.
+    """Print all results under EXP, and write a page of them.
 
     OUT is EXP/report unless given.
     """

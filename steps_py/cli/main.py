@@ -25,6 +25,8 @@ FAMILIES = {
     "training": ("train-mono", "train-deltas", "train-lda-mllt", "train-sat", "align"),
     "nnet": ("train-nnet", "forward"),
     "decoding": ("decode", "rescore", "score", "report"),
+    "system": ("pack", "transcribe"),
+    "combination": ("paste-feats", "make-tandem", "combine"),
     "adaptation": ("retrain", "adapt", "sweep-mllr"),
 }
 

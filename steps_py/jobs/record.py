@@ -14,6 +14,7 @@ FOLDER = ".steps"
 # The record of the step that made the directory. Steps that add to it, such as scoring, have records of their own.
 MAIN = "main"
 VERSION = 1
+STAGE_VARIABLE = "STEPS_PY_STAGE"
 LARGEST_HASHED_FILE = 64 << 20
 
 
@@ -26,6 +27,7 @@ class Record:
     finished: bool = False
     command: list[str] = field(default_factory=list)
     seconds: float = 0.0
+    stage: str = ""  # of the recipe
     release: str = __version__
     version: int = VERSION
 

@@ -150,6 +150,7 @@ def open_step(
         with progress(title) as show:
             step = Step(out, work, record.fingerprint, launcher, show)
             yield step
+        record = replace(record, stage=os.environ.get(records.STAGE_VARIABLE, ""))
         _publish(step, output, replace(record, seconds=round(time.monotonic() - started, 2)))
         shutil.rmtree(work_root, ignore_errors=True)
         say(f"{title}: done in {time.monotonic() - started:.1f} s")

@@ -5,6 +5,7 @@ repeat, and tells the submitter which files to wait for on a network file system
 """
 
 import inspect
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -68,4 +69,5 @@ class Task:
 
 def report_progress(utterance: str) -> None:
     """Count one utterance towards the progress that the submitter shows."""
-    print(PROGRESS_MARK, utterance, flush=True)
+    if LOG_VARIABLE in os.environ:
+        print(PROGRESS_MARK, utterance, flush=True)

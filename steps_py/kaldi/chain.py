@@ -60,7 +60,13 @@ def check_same_features(first: list[Stage], first_name: object, second: list[Sta
     """Features of unknown origin pass."""
     if not first or not second:
         return
-    ours, theirs = ({"type": [stage.name for stage in streams], **streams[0].options} for streams in (first, second))
+    ours, theirs = (
+        {
+            "type": [stage.name for stage in streams],
+            **{name: value for stage in streams for name, value in stage.options.items()},
+        }
+        for streams in (first, second)
+    )
     if differing := [name for name in ours if name in theirs and ours[name] != theirs[name]]:
         details = "; ".join(f"--{name.replace('_', '-')} {ours[name]} against {theirs[name]}" for name in differing)
         raise UserError(

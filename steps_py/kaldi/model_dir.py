@@ -46,13 +46,17 @@ def numbered_files(directory: Path, pattern: str, cure: str) -> list[Path]:
     return [require(directory / pattern.format(job), cure).absolute() for job in range(1, int(count) + 1)]
 
 
+def subsampling_of(directory: Path) -> int:
+    return network.subsampling if (network := read_description(directory)) else 1
+
+
 class ModelDir:
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()
         self.model = require(path / "final.mdl", f"Is {path} a finished model directory?").absolute()
         self.processing = Processing.of_model(path)
         self.network = read_description(path)
-        self.subsampling = self.network.subsampling if self.network else 1
+        self.subsampling = subsampling_of(path)
         self.is_speaker_adapted = (path / "final.alimdl").exists()
         # The model for features that have no speaker transform yet.
         self.first_pass_model = self.path / "final.alimdl" if self.is_speaker_adapted else self.model
@@ -67,8 +71,7 @@ class ModelDir:
     @cached_property
     def info(self) -> dict[str, int]:
         if self.network:
-            leaves = read_info("tree-info", self.path / "tree")["num-pdfs"]
-            return {"feature dimension": self.network.inputs, "number of pdfs": leaves}
+            return {"feature dimension": self.network.inputs}
         try:
             return read_info("gmm-info", self.model)
         except UserError:

@@ -1,6 +1,6 @@
 """A network's model directory has its transitions in final.mdl, its description here, and its weights beside it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,7 @@ class NetworkDescription:
     subsampling: int = 1
     parameters: int = 0
     scale: float = 1.0  # on the log-likelihoods in lattices
+    experts: list[list[int]] = field(default_factory=lambda: [[1]])  # the streams that each one sees
     version: int = VERSION
 
 

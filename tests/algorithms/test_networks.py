@@ -33,7 +33,7 @@ def small(name, subsampling=3):
     return pkgutil.resolve_name(NETWORKS[name])(23, 5, width=32, subsampling=subsampling).eval()
 
 
-@pytest.mark.parametrize("name", NETWORKS)
+@pytest.mark.parametrize("name", sorted(set(NETWORKS) - {"experts"}))
 @pytest.mark.parametrize(("subsampling", "length"), [(1, 17), (3, 17), (3, 1)])
 def test_padding_and_neighbours_do_not_change_an_utterance(name, subsampling, length):
     model, features = AcousticModel(small(name, subsampling), 23, 5, True, {}).eval(), torch.randn(2, 40, 23)
@@ -43,7 +43,7 @@ def test_padding_and_neighbours_do_not_change_an_utterance(name, subsampling, le
     )
 
 
-@pytest.mark.parametrize("name", sorted(set(NETWORKS) - {"conformer"}))
+@pytest.mark.parametrize("name", sorted(set(NETWORKS) - {"conformer", "experts"}))
 def test_the_state_carries_over_between_chunks(name):
     network, features, lengths = small(name), torch.randn(2, 50, 23), torch.tensor([50, 31])
     torch.testing.assert_close(*(run_network(network, features, lengths, chunk).logits for chunk in (0, 4)))

@@ -32,6 +32,8 @@ def test_the_whole_recipe(corpus, tmp_path):
     for path in corpus.glob("data/audio/16kHz/isolated/dt05_*/*.CH4.wav"):
         (folder := tmp_path / "own" / path.parent.name).mkdir(parents=True, exist_ok=True)
         shutil.copyfile(path, folder / path.name.replace(".CH4", ""))
+    # One set of each part keeps the number of commands down.
+    shutil.copytree(corpus, corpus := tmp_path / "my copy", ignore=shutil.ignore_patterns("dt05*simu*", "et05*simu*"))
     steps("recipe", "chime3", recipe := tmp_path / "recipe")
     small = ["--leaves", 100, "--gaussians", 300, "--networks", "laptop", "--epochs", 2, "--best-epochs", 2, "--nj", 1]
     small += ["--spaces", "mel", "--exemplars", 400]

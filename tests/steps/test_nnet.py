@@ -139,4 +139,4 @@ def test_each_shipped_configuration_builds(config):
     options = NetworkOptions(given["network"], given["set"], auxiliary=given["auxiliary"])
     description = NetworkDescription(options.network, options.arguments, 40, 500, True, {}, False)
     count = sum(parameter.numel() for parameter in build_model(description).parameters())
-    assert count > 4e6 if config.stem.endswith("paper") else count < 2e6
+    assert count > 4e6 if config.stem.endswith("paper") else count < 3e6

@@ -2,7 +2,8 @@
 
 A network is made as `Network(inputs, outputs, **options)` and called as `network(features, lengths, state)`. Its
 attribute `subsampling` (1) says how many frames give one output, and `context` (0) how many extra frames it wants on
-each side.
+each side. A network of several experts lists the streams of each in `experts`, and has an axis for them before the
+states.
 """
 
 from typing import Any, NamedTuple

@@ -28,8 +28,8 @@ class AcousticModel(nn.Module):
         self.register_buffer("log_priors", torch.zeros(outputs))
         with torch.no_grad():
             trial = run_network(network.eval(), torch.zeros(2, 12, inputs), torch.tensor([12, 7]))
-        if trial.logits.shape[2] != outputs:
-            raise ValueError(f"it gives {trial.logits.shape[2]} logits, not {outputs}")
+        if trial.logits.shape[-1] != outputs:
+            raise ValueError(f"it gives {trial.logits.shape[-1]} logits, not {outputs}")
         self.bottleneck_size = 0 if trial.bottleneck is None else trial.bottleneck.shape[2]
         if heads and not self.bottleneck_size:
             raise ValueError("it returns no bottleneck, from which auxiliary targets would be predicted")
@@ -57,8 +57,9 @@ class AcousticModel(nn.Module):
             piece = features[first * self.subsampling : (start + _PIECE + _OVERLAP) * self.subsampling]
             piece = piece.to(self.mean.device)
             output, _ = self(piece[None], torch.tensor([len(piece)], device=piece.device))
-            result = output.bottleneck if quantity == "bottleneck" else output.logits.log_softmax(2)
+            result = output.bottleneck if quantity == "bottleneck" else output.logits.log_softmax(-1)
             result = result[0, start - first : start - first + _PIECE]
             if quantity == "likelihoods":
-                result = result - self.log_priors
-            yield (result.exp() if quantity == "posteriors" else result).cpu()
+                # Experts are summed with equal weights.
+                result = (result.exp().mean(1).add(1e-30).log() if result.ndim > 2 else result) - self.log_priors
+            yield (result.exp() if quantity == "posteriors" else result).flatten(1).cpu()

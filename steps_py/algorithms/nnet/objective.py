@@ -39,9 +39,15 @@ class Objective:
         self, output: Output, predictions: dict[str, Tensor], batch: Batch, with_mmi: bool
     ) -> tuple[Tensor, Tensor]:
         """The loss to minimise; and the cross-entropy, correct outputs and all outputs. All are sums over the batch."""
-        log_posteriors, pdfs = output.logits.float().log_softmax(2), batch.pdfs.to(output.logits.device)
-        valid = pdfs != PADDING
-        loss = reported = functional.nll_loss(log_posteriors.flatten(0, 1), pdfs.flatten(), reduction="sum")
+        pdfs = batch.pdfs.to(output.logits.device)
+        valid, logits = pdfs != PADDING, output.logits
+        if logits.ndim > 3:  # experts, each with the same targets
+            logits = logits.permute(2, 0, 1, 3)
+        log_posteriors, targets = logits.log_softmax(-1, torch.float32), pdfs.expand(logits.shape[:-1])
+        experts = targets.numel() // pdfs.numel()
+        loss = reported = (
+            functional.nll_loss(log_posteriors.flatten(0, -2), targets.flatten(), reduction="sum") / experts
+        )
         if self.denominator and with_mmi:
             loss = self.ce_weight * loss + self._mmi(log_posteriors, batch, self.denominator)
         if predictions:
@@ -49,7 +55,7 @@ class Objective:
             loss = (1 - self.auxiliary_weight) * loss + self.auxiliary_weight * torch.stack(parts).mean()
         if output.loss is not None:
             loss = loss + output.loss * valid.sum()
-        correct = (log_posteriors.detach().max(2).indices == pdfs).sum()
+        correct = (log_posteriors.detach().max(-1).indices == targets).sum() / experts
         return loss, torch.stack([reported.detach(), correct, valid.sum()])
 
     def _mmi(self, log_posteriors: Tensor, batch: Batch, denominator: Graph) -> Tensor:

@@ -5,7 +5,9 @@ from pathlib import Path
 from steps_py.errors import UserError
 from steps_py.jobs.launcher import Jobs
 from steps_py.jobs.step import open_step
+from steps_py.jobs.task import call
 from steps_py.kaldi.chain import Stage
+from steps_py.steps.adaptation import missing_data
 from steps_py.steps.adaptation.adapt_environment import Approximation, check_model_allows, decode_in_environment
 from steps_py.steps.adaptation.adapt_to_labels import adapt_to_labels
 from steps_py.steps.adaptation.options import AdaptOptions
@@ -26,6 +28,8 @@ def adapt(
     decoding.model.require_gmm("adapt")
     if options.method in ("vts", "pmc"):
         _adapt_to_environment(decoding, out, options, jobs)
+    elif options.method == "missing-data":
+        _marginalise(decoding, out, options, jobs)
     elif labels:
         adapt_to_labels(decoding, labels, out, options, jobs)
     else:
@@ -43,3 +47,16 @@ def _adapt_to_environment(decoding: Decoding, out: Path, options: AdaptOptions, 
             decoding.split(step, jobs.nj, jobs.nj)
             decode_in_environment(step, decoding, method, options.iterations, options.only_search())
             decoding.publish(step, options, [Stage.of(options.method, options)])
+
+
+def _marginalise(decoding: Decoding, out: Path, options: AdaptOptions, jobs: Jobs) -> None:
+    bands, model, search = missing_data.count_bands(decoding), decoding.model.model, options.only_search()
+    with open_step("adapt", decoding.output(out), options, decoding.digests(), jobs, check=decoding.check) as step:
+        if step:
+            decoding.split(step, jobs.nj, jobs.nj)
+            decoding.search(
+                step,
+                "decode",
+                lambda _, part: call(missing_data.decode_shard, part, model, bands, decoding.graph, search),
+            )
+            decoding.publish(step, options, [Stage(options.method)])

@@ -24,8 +24,8 @@ class MllrOptions(SearchOptions):
 
 @dataclass(frozen=True)
 class AdaptOptions(MllrOptions):
-    method: Literal["mllr", "map", "mllr+map", "regtree-fmllr", "vts", "pmc"] = option(
-        "mllr", "vts and pmc add each utterance's noise to the model; the others learn from LABELS."
+    method: Literal["mllr", "map", "mllr+map", "regtree-fmllr", "vts", "pmc", "missing-data"] = option(
+        "mllr", "vts, pmc and missing-data go by each utterance's noise; the others learn from LABELS."
     )
     per: str = option("speaker", "What is adapted to: speaker, all, or each value of a table such as utt2noise.")
     adaptation_data: Path | None = option(None, "The data that LABELS belong to, if that is not DATA.")

@@ -1,4 +1,4 @@
-"""The task that streams audio through Kaldi's feature programs."""
+"""The task that streams audio through Kaldi's feature programs, or our own."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ import numpy as np
 from steps_py.algorithms.arrays import seeded
 from steps_py.errors import UserError, some
 from steps_py.kaldi.audio import FULL_SCALE, resample, wav_bytes
+from steps_py.kaldi.binary import write_matrix
 from steps_py.kaldi.programs import Pipeline, flags
 from steps_py.kaldi.sources import Source
 from steps_py.kaldi.tables import read_table
@@ -43,11 +44,19 @@ def extract_features(folder: Path, sources: list[Source], options: FeatureOption
             notes["digital silence, which `steps-py fix-data --check-audio` would drop"].append(key)
         # Kaldi's own dither would depend on which utterances share a job.
         dither = seeded("dither", key).standard_normal(len(samples), np.float32) * (options.dither / FULL_SCALE)
-        pipeline.stdin.write(f"{key} ".encode() + wav_bytes(samples / max(1, peak) + dither, rate))
+        samples = samples / max(1, peak) + dither
+        if options.is_kaldis:
+            pipeline.stdin.write(f"{key} ".encode() + wav_bytes(samples, rate))
+        else:
+            from steps_py.algorithms.auditory import auditory_features
 
-    compute = [f"compute-{options.type}-feats", "--dither=0", *flags(**options.stage().options), "ark:-", "ark:-"]
+            features = auditory_features(options.type, samples * FULL_SCALE, **settings)
+            write_matrix(pipeline.stdin, key, len(features), [features])
+
+    settings = options.stage().options
+    compute = [f"compute-{options.type}-feats", "--dither=0", *flags(**settings), "ark:-", "ark:-"]
     store = ["copy-feats", *flags(compress=options.compress, write_num_frames="ark,t:frames")]
-    with Pipeline(compute, [*store, *STORE_FEATURES], feed=True, cwd=folder) as pipeline:
+    with Pipeline(*[compute] * options.is_kaldis, [*store, *STORE_FEATURES], feed=True, cwd=folder) as pipeline:
         map_utterances(sources, feed)
     frames = {key: int(count) for key, count in read_table(folder / "frames").items()}
     if lost := [source.utterance for source in sources if not frames.get(source.utterance)]:

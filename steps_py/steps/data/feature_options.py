@@ -1,12 +1,17 @@
 """The options of make-feats. Names and defaults are those of Kaldi's programs, so their conf files work."""
 
+import math
 from dataclasses import asdict, dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from steps_py.errors import UserError
 from steps_py.kaldi.chain import Stage
 from steps_py.options import option
 
+Kind = Literal["mfcc", "fbank", "plp", "rasta-plp", "jrasta-plp", "msg", "cube-root"]
+KINDS = get_args(Kind)
+# All that features from critical bands share with Kaldi's.
+_FRAMING = ("sample_frequency", "frame_length", "frame_shift")
 # What only some types take, with each type's default.
 _BY_TYPE: dict[str, dict[str, object]] = {
     "mfcc": {"use_energy": True, "num_ceps": 13, "cepstral_lifter": 22},
@@ -20,7 +25,11 @@ _BY_TYPE: dict[str, dict[str, object]] = {
 
 @dataclass(frozen=True)
 class FeatureOptions:
-    type: Literal["mfcc", "fbank", "plp"] = option("mfcc", "Kind of features.")
+    type: Kind = option("mfcc", "Kind of features.")
+    sub_bands: int | None = option(
+        None, "plp, rasta-plp, jrasta-plp, msg: this many bands, side by side.", low=2, high=7
+    )
+    jah: float | None = option(None, "jrasta-plp: J, for powers of 16-bit samples (1e-6).", low=1e-15)
     sample_frequency: int = option(16000, "Rate in Hz; audio at another rate is resampled.", low=1000)
     channel: int | None = option(None, "Channel of multi-channel audio, from 0.", low=-1)
     dither: float = option(1.0, "Standard deviation of noise added to 16-bit samples, seeded by the utterance.", low=0)
@@ -49,16 +58,32 @@ class FeatureOptions:
     allow_upsample: bool = option(True, "Take audio of a lower rate.")
     compress: bool = option(True, "Store one byte for each value, as upstream does.")
 
+    @property
+    def is_kaldis(self) -> bool:
+        return self.type in _BY_TYPE and not (self.type == "plp" and self.sub_bands)
+
     def stage(self) -> Stage:
         """What a model must match: the options of Kaldi's program, without those about input and storage."""
         options = asdict(self)
         for name in ("type", "channel", "dither", "allow_downsample", "allow_upsample", "compress"):
             del options[name]
-        own = _BY_TYPE[self.type]
-        for name in {name for defaults in _BY_TYPE.values() for name in defaults}:
-            value = options.pop(name)
-            if value is not None and name not in own:
-                raise UserError(f"--{name.replace('_', '-')} does not apply to --type {self.type}. Leave it out.")
+        own = _BY_TYPE[self.type] if self.is_kaldis else self._auditory_defaults()
+        for name, value in list(options.items()):
+            default = getattr(FeatureOptions, name)
             if name in own:
                 options[name] = own[name] if value is None else value
+            elif (default is None or not (self.is_kaldis or name in _FRAMING)) and options.pop(name) != default:
+                raise UserError(
+                    f"--{name.replace('_', '-')} does not apply to these {self.type} features. Leave it out."
+                )
         return Stage(self.type, dict(sorted(options.items())))
+
+    def _auditory_defaults(self) -> dict[str, object]:
+        bands = math.ceil(6 * math.asinh(self.sample_frequency / 1200)) + 1
+        narrowest = (bands - 3) // self.sub_bands + 2 if self.sub_bands else bands
+        order = self.lpc_order or (3 if self.sub_bands else min(12, bands - 1))
+        if self.type.endswith("plp") and order >= narrowest:
+            raise UserError(f"the bands are too narrow for a model of order {order}. Lower --lpc-order or --sub-bands.")
+        own: dict[str, object] = {} if self.type == "cube-root" else {"sub_bands": 0}
+        own |= {"lpc_order": order, "num_ceps": order + 1} if self.type.endswith("plp") else {}
+        return own | ({"jah": 1e-6} if self.type == "jrasta-plp" else {})

@@ -17,7 +17,10 @@ STORE_FEATURES = ("ark:-", "ark,scp:feats.ark,feats.scp")
 def publish_features(step: Step, parts: list[Path], data: DataDir, chain: Chain) -> None:
     """`chain` describes the features, with paths as they are seen from the step's output."""
     # Other features get another name: a subset's old offsets must never point into new archives.
-    archives = Path("feats") / f"{chain.features[0].name}-{digest([step.fingerprint, len(parts)])[:8]}"
+    archives = (
+        Path("feats")
+        / f"{chain.features[0].name if chain.features else 'feats'}-{digest([step.fingerprint, len(parts)])[:8]}"
+    )
     published: Table = {}
     for number, part in enumerate(parts, 1):
         step.keep(part / "feats.ark", f"{archives}/{number}.ark")

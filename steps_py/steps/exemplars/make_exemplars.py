@@ -1,6 +1,6 @@
 """make-exemplars: draw windows of speech and of noise at random, and cut coupled atoms from them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -16,7 +16,7 @@ from steps_py.kaldi.split import even_parts, evenly_spaced
 from steps_py.options import option
 from steps_py.steps.exemplars.dictionary_dir import ARRAYS, DESCRIPTION
 
-_MOST_UTTERANCES = 10_000
+_MOST_UTTERANCES, _FEWEST_ATOMS = 10_000, 10
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,7 @@ class DictionaryOptions:
     space: Literal["mel", "dft", "ms"] = option("mel", "Mel spectra, DFT spectra or modulation spectrograms.")
     speech_exemplars: int = option(10_000, "Atoms of speech.", low=10, high=200_000)
     noise_exemplars: int = option(5_000, "Atoms of noise.", low=10, high=200_000)
+    at_most: bool = option(False, "Take fewer atoms if there is too little audio, rather than stop.")
     frames: int = option(15, "Frames of 10 ms in an atom.", low=1, high=100)
     sample_frequency: int | None = option(None, "Rate in Hz. The default is the speech's.", low=4000, high=48_000)
     seed: int = option(0, "Another seed draws other windows.")
@@ -40,10 +41,14 @@ def make_exemplars(speech_dir: Path, noise_dir: Path, out: Path, options: Dictio
         from steps_py.steps.exemplars import sampling
 
         rate = options.sample_frequency or step.run_one("rate", call(sampling.rate_of, speech[0])).value
-        parts = [
-            *_cut(step, "speech", speech_dir, speech, options.speech_exemplars, options, rate, jobs),
-            *_cut(step, "noise", noise_dir, noise, options.noise_exemplars, options, rate, jobs),
-        ]
+        of_speech, speech_count = _cut(
+            step, "speech", speech_dir, speech, options.speech_exemplars, options, rate, jobs
+        )
+        of_noise, noise_count = _cut(step, "noise", noise_dir, noise, options.noise_exemplars, options, rate, jobs)
+        parts, options = (
+            of_speech + of_noise,
+            replace(options, speech_exemplars=speech_count, noise_exemplars=noise_count),
+        )
         task = "steps_py.steps.exemplars.assembly:assemble"
         step.keep_all(step.run_one("couple", call_by_name(task, parts=parts, options=options, rate=rate)).folder)
 
@@ -65,7 +70,7 @@ def _cut(
     options: DictionaryOptions,
     rate: int,
     jobs: Jobs,
-) -> list[Path]:
+) -> tuple[list[Path], int]:
     """Every window draws a number, and the lowest win; so the choice does not depend on the jobs."""
     from steps_py.steps.exemplars import sampling
 
@@ -73,6 +78,8 @@ def _cut(
     calls = [call(sampling.draw_windows, part, kind == "speech", count, options, rate) for part in parts]
     drawn = [done.value for done in step.run(f"draw_{kind}", calls, len(sources))]
     numbers = sorted(window.number for windows in drawn for window in windows)
+    if options.at_most and len(numbers) >= _FEWEST_ATOMS:
+        count = min(count, len(numbers))
     if len(numbers) < count:
         raise UserError(
             f"{origin} has {kind} for only {len(numbers)} exemplars of {options.frames} frames, not {count}. "
@@ -80,4 +87,4 @@ def _cut(
         )
     won = [[window for window in windows if window.number <= numbers[count - 1]] for windows in drawn]
     cuts = [call(sampling.cut_windows, p, w, options, rate) for p, w in zip(parts, won, strict=True) if w]
-    return [done.folder for done in step.run(f"cut_{kind}", cuts)]
+    return [done.folder for done in step.run(f"cut_{kind}", cuts)], count

@@ -22,7 +22,9 @@ from steps_py.steps.frontend.noise_source import Noise
 
 @dataclass(frozen=True)
 class ConditionOptions:
-    noise: str = option("pink", "A folder or file of noise, or any of white, pink, brown, hum and bursts.")
+    noise: str = option(
+        "pink", "A folder or file of noise, or any of white, pink, brown, hum, bursts, narrow and moving."
+    )
     snrs: Sequence[float] = option((20, 15, 10, 5, 0), "SNRs in dB.", low=-60, high=100)
     copies: Literal["one", "each-snr", "all"] = option(
         "one", "A speaker gets one copy, one at each SNR, or one for each noise and SNR. The rest is taken in turn."

@@ -1,5 +1,6 @@
 """The one driver that maps a front end over a data directory."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import Any
 
 from steps_py.console import warn
 from steps_py.errors import UserError, some
-from steps_py.files import digest, write_delimited
+from steps_py.files import digest, to_json, write_delimited
 from steps_py.jobs.launcher import Jobs
 from steps_py.jobs.record import stamp_digest
 from steps_py.jobs.step import Step, open_step
@@ -21,7 +22,7 @@ from steps_py.options import option
 from steps_py.steps.data.output import data_output, stage_files
 from steps_py.steps.frontend.front_end import FrontEnd
 
-DIAGNOSTICS = "diagnostics.tsv"
+DIAGNOSTICS, ORIGIN = "diagnostics.tsv", "origin.json"
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,7 @@ def enhance(
         plain = {name: text for name, text in data.plain_files(data.utterances).items() if name in ("stm", "glm")}
         if by_channel := [key for key in tables.get("segments", ()) if parse_segment(data, key).channel is not None]:
             raise UserError(f"the segments of {some(by_channel)} name a channel. Leave out --whole-recordings.")
+    plain[ORIGIN] = to_json(os.path.relpath(data.path.resolve(), out.resolve())).decode()
     chain = read_chain(data.path)
     plan = Plan(
         sources,

@@ -13,7 +13,8 @@ if TYPE_CHECKING:
 
     from steps_py.algorithms.arrays import Floats
 
-GENERATED = ("white", "pink", "brown", "hum", "bursts")
+BROADBAND = ("white", "pink", "brown", "hum", "bursts")
+GENERATED = (*BROADBAND, "narrow", "moving")
 _DRAWS_BEFORE_GIVING_UP = 50
 
 

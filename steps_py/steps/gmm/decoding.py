@@ -9,12 +9,12 @@ from steps_py.console import warn
 from steps_py.errors import UserError, require, some
 from steps_py.files import read_text, write_atomically
 from steps_py.jobs.record import content_digest, read_record
-from steps_py.jobs.step import Output, Step
+from steps_py.jobs.step import Done, Output, Step
 from steps_py.jobs.task import Call, call
 from steps_py.kaldi.chain import Stage
 from steps_py.kaldi.datadir import DataDir
 from steps_py.kaldi.lang import Lang
-from steps_py.kaldi.model_dir import ModelDir
+from steps_py.kaldi.model_dir import ModelDir, read_info, subsampling_of
 from steps_py.kaldi.search import DECODED_MARK, LATTICES, SearchOptions
 from steps_py.kaldi.shards import Shard, features_digest, split_by_speaker, write_shards
 from steps_py.kaldi.split import even_parts
@@ -22,6 +22,30 @@ from steps_py.steps.gmm import decode_tasks as tasks
 from steps_py.steps.gmm.decode_tasks import Features
 
 STALE = ("lat.*.gz", "trans.[0-9]*", "num_jobs", "chain.json", "wer_[0-9]*", "scoring_kaldi")
+
+
+def check_graph(graph_dir: Path, model_dir: Path) -> None:
+    Lang(graph_dir).check_phones_of(model_dir)
+    record, counted, tree = read_record(graph_dir), graph_dir / "num_pdfs", model_dir / "tree"
+    other_tree = record and record.inputs.get("tree") not in (None, content_digest([tree]))
+    # A network with fewer frames than its GMM has that GMM's tree, but other transitions.
+    other_kind = record and record.inputs.get("subsampling", "1") != str(subsampling_of(model_dir))
+    leaves = str(read_info("tree-info", tree)["num-pdfs"]) if counted.exists() and tree.exists() else ""
+    if other_tree or other_kind or (leaves and read_text(counted).strip() != leaves):
+        raise UserError(f"{graph_dir} was made for another model than {model_dir}. Run make-graph again.")
+
+
+def publish_lattices(step: Step, results: Sequence[Done[list[str]]], utterances: Sequence[str]) -> None:
+    """From tasks that each wrote LATTICES, and returned the utterances in them."""
+    _warn_of_missing(step, utterances, {key for done in results for key in done.value})
+    for job, done in enumerate(results, 1):
+        step.keep(done.folder / LATTICES, f"lat.{job}.gz")
+    write_atomically(step.staging / "num_jobs", f"{len(results)}\n")
+
+
+def _warn_of_missing(step: Step, utterances: Sequence[str], decoded: set[str]) -> None:
+    if missing := [key for key in utterances if key not in decoded]:
+        warn(f"no lattice for {some(missing)}, which will count as deletions. See {step.logs}, or widen --beam.")
 
 
 @dataclass
@@ -53,13 +77,7 @@ class Decoding:
 
     def check(self) -> None:
         self.model.check_features(self.data)
-        self.lang.check_phones_of(self.model.path)
-        record, counted = read_record(self.lang.path), self.lang.path / "num_pdfs"
-        other_tree = record and record.inputs.get("tree") not in (None, content_digest([self.model.path / "tree"]))
-        if other_tree or (counted.exists() and read_text(counted).strip() != str(self.model.info["number of pdfs"])):
-            raise UserError(
-                f"{self.lang.path} was made for another model than {self.model.path}. Run make-graph again."
-            )
+        check_graph(self.lang.path, self.model.path)
 
     def split(self, step: Step, groups: int, nj: int) -> None:
         parts = split_by_speaker(self.data, groups, say_if_fewer=False)
@@ -80,8 +98,7 @@ class Decoding:
             group.lattices = [next(remaining).folder / LATTICES for _ in group.pieces]
 
     def publish(self, step: Step, search: SearchOptions, adaptation: Sequence[Stage]) -> None:
-        if missing := [key for key in self.data.utterances if key not in self.decoded]:
-            warn(f"no lattice for {some(missing)}, which will count as deletions. See {step.logs}, or widen --beam.")
+        _warn_of_missing(step, self.data.utterances, self.decoded)
         divided = [group for group in self.groups if len(group.lattices) > 1]
         joined = step.run("join", [call(tasks.join_lattices, group.lattices) for group in divided])
         for group, done in zip(divided, joined, strict=True):

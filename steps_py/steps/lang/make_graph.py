@@ -10,7 +10,7 @@ from steps_py.jobs.record import content_digest
 from steps_py.jobs.step import Output, open_step
 from steps_py.jobs.task import call
 from steps_py.kaldi.lang import Lang
-from steps_py.kaldi.model_dir import read_info
+from steps_py.kaldi.model_dir import read_info, subsampling_of
 from steps_py.kaldi.programs import Command, flags, run
 from steps_py.options import option
 
@@ -30,6 +30,8 @@ def make_graph(lang_dir: Path, model_dir: Path, out: Path, options: GraphOptions
     model, tree = (require(model_dir / name, "Train the model first.") for name in ("final.mdl", "tree"))
     lang.check_phones_of(model_dir)
     inputs = {"lang": lang.digest(), **{path.name: content_digest([path]) for path in (grammar, model, tree)}}
+    if (subsampling := subsampling_of(model_dir)) > 1:
+        inputs["subsampling"] = str(subsampling)
     output = Output(out, "HCLG.fst", ("words.txt", "phones.txt", "phones", "num_pdfs"), sources=[lang_dir, model_dir])
     with open_step("make-graph", output, options, inputs, jobs) as step:
         if step:

@@ -84,6 +84,28 @@ def arpa_lines(arpa: Path) -> Iterator[Iterator[str]]:
             raise UserError(f"{arpa} is not UTF-8 text. Give an ARPA file, converted with iconv if need be.") from None
 
 
+def arpa_vocabulary(arpa: Path) -> set[str]:
+    with arpa_lines(arpa) as lines:
+        words = _unigrams(_opening(lines))
+        for _ in lines:  # a truncated file shows at its end
+            pass
+    return words - set(RESERVED_WORDS)
+
+
+def _opening(lines: Iterator[str]) -> list[str]:
+    """Up to the line after the unigrams."""
+    opening = []
+    for line in lines:
+        opening.append(line)
+        if line.lstrip().startswith(("\\2-grams", "\\end")):
+            break
+    return opening
+
+
+def _unigrams(opening: list[str]) -> set[str]:
+    return {fields[1] for line in opening if len(fields := line.split()) > 1 and fields[0] != "ngram"}
+
+
 def compile_arpa(folder: Path, lang_dir: Path, arpa: Path) -> list[str]:
     lang, vocabulary = Lang(lang_dir), set[str]()
     convert = [
@@ -127,12 +149,7 @@ def _from_header(lines: Iterable[str], arpa: Path) -> Iterator[str]:
 
 def _in_lexicon_case(lines: Iterator[str], lang: Lang, vocabulary: set[str]) -> Iterator[str]:
     """Spell words in the lexicon's letter case, and add the unigrams to `vocabulary`."""
-    opening = []
-    for line in lines:
-        opening.append(line)
-        if line.lstrip().startswith(("\\2-grams", "\\end")):
-            break
-    words = {fields[1] for line in opening if len(fields := line.split()) > 1 and fields[0] != "ngram"}
+    words = _unigrams(opening := _opening(lines))
     spelling = {word: spelled for word, spelled in lang.respellings(words).items() if spelled not in words}
     vocabulary.update(spelling.get(word, word) for word in words)
     for line in itertools.chain(opening, lines):

@@ -14,7 +14,7 @@ from steps_py.algorithms.nnet.fbank import Fbank
 from steps_py.algorithms.noise import colour, noise_gain
 from steps_py.errors import UserError
 from steps_py.kaldi.audio import FULL_SCALE, Recording, resample
-from steps_py.steps.frontend.noise_source import GENERATED, Noise
+from steps_py.steps.frontend.noise_source import BROADBAND, Noise
 from steps_py.steps.nnet.examples import Example, ExampleStore
 from steps_py.steps.nnet.options import Augmentation
 from steps_py.steps.nnet.plan import MICROPHONES
@@ -78,7 +78,7 @@ class Augmenter:
 
     def _make_clip(self, pool: tuple[int, ...], number: int) -> tuple[int, Floats]:
         rng, length = seeded("clip", pool, number), _CLIP_SECONDS * self.rate
-        kinds = [*self.noises, *map(Noise, GENERATED)]
+        kinds = [*self.noises, *map(Noise, BROADBAND)]
         if rng.random() >= self.options.made_up_share:
             kind = int(rng.integers(len(self.noises)))
         else:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from steps_py.kaldi.network_files import NetworkDescription
-from steps_py.steps.frontend.noise_source import GENERATED, Noise
+from steps_py.steps.frontend.noise_source import BROADBAND, Noise
 from steps_py.steps.nnet.examples import Moments, ShardFiles
 from steps_py.steps.nnet.options import Augmentation, Schedule
 
@@ -15,7 +15,7 @@ MICROPHONES = 8
 
 def noise_kinds(noises: list[Noise]) -> int:
     """Augmentation adds no noise, a given one, a generated one or babble."""
-    return 1 + len(noises) + len(GENERATED) + 1
+    return 1 + len(noises) + len(BROADBAND) + 1
 
 
 @dataclass(frozen=True)

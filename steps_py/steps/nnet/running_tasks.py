@@ -15,7 +15,7 @@ from steps_py.kaldi.binary import read_matrices, write_matrix
 from steps_py.kaldi.programs import Command, Pipeline, flags, gunzipped
 from steps_py.kaldi.search import SearchOptions, make_lattices
 from steps_py.kaldi.tables import read_table
-from steps_py.steps.data.feature_store import STORE_FEATURES
+from steps_py.steps.data.derived import STORE, frame_counts
 from steps_py.steps.gmm.alignment_tasks import WRITE_ALIGNMENTS, AlignOptions, tolerating_no_alignment
 from steps_py.steps.gmm.decode_tasks import Features
 from steps_py.steps.nnet.stored_model import load_model
@@ -61,7 +61,5 @@ def align_shard(
 
 
 def forward_shard(folder: Path, features: Features, model_dir: Path, device: str, quantity: Quantity) -> dict[str, str]:
-    """Returns the number of frames of each utterance."""
-    store = ["copy-feats", "--write-num-frames=ark,t:frames", *STORE_FEATURES]
-    _Runner(model_dir, device, quantity, for_search=False).feed(features.commands, store, folder)
-    return read_table(folder / "frames")
+    _Runner(model_dir, device, quantity, for_search=False).feed(features.commands, STORE, folder)
+    return frame_counts(folder)

@@ -37,4 +37,5 @@ def prepare_network(
     built = build_model(description := replace(description, outputs=outputs))
     scale, parameters = _SCALE * built.subsampling, count_parameters(built.network)
     complete = replace(description, subsampling=built.subsampling, parameters=parameters, scale=scale)
+    complete = replace(complete, experts=getattr(built.network, "experts", complete.experts))
     return complete, open_device(device).type == "cpu"

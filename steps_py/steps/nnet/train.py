@@ -168,6 +168,8 @@ class _Training:
         description, on_cpu = from_json(to_json(made.value), tuple[NetworkDescription, bool])
         if self.source.subsampling > 1 and description.subsampling == 1:
             raise UserError(f"{self.source.path} has subsampled alignments, and this network has none. Give a GMM's.")
+        if len(description.experts) > 1 and request.schedule.objective == "mmi":
+            raise UserError("several experts are trained by cross-entropy. Leave out --objective mmi.")
         is_plain_local = self.jobs.cmd.split() == ["local"] and on_cpu
         default = min(self.jobs.nj, usable_cores(), _MOST_LOCAL_PROCESSES) if is_plain_local else 1
         say(f"train-nnet: {network.network} with {description.parameters:,} parameters")

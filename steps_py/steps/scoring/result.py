@@ -52,6 +52,7 @@ class Result:
     breakdowns: dict[str, dict[str, Rate]]  # by table, then by its value
     comparison: Comparison | None
     without_hypothesis: list[str]
+    data: str | None = None  # the data directory, as seen from the decode
     version: int = VERSION
 
 

@@ -1,7 +1,8 @@
 """The tasks of scoring: best paths of one archive for every setting, then the tally of all of them."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -137,6 +138,7 @@ def _write_details(
         breakdowns[name] = {value: units.rate(groups[value]) for value in sorted(groups, key=_numbers_first)}
     comparison = _compare(job.compared, counts, units) if job.compared else None
     outcome = Result(job.system, job.set, setting, job.tuned_on_itself, rate, breakdowns, comparison, absent)
+    outcome = replace(outcome, data=os.path.relpath(job.data.resolve(), job.decode.resolve()))
     write_json(folder / result.FILE, outcome)
     first_line = (folder / setting.wer_file).read_text().partition("\n")[0]
     details = {

@@ -6,5 +6,6 @@ NETWORKS = {
     "rnn": "steps_py.algorithms.nnet.networks.recurrent:SimpleRnn",
     "lstm": "steps_py.algorithms.nnet.networks.recurrent:Lstm",
     "pacrnn": "steps_py.algorithms.nnet.networks.pacrnn:PacRnn",
+    "experts": "steps_py.algorithms.nnet.networks.experts:Experts",
     "conformer": "steps_py.algorithms.nnet.networks.conformer:Conformer",
 }

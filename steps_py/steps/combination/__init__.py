@@ -1,0 +1,1 @@
+"""Combining systems by their posteriors or their hypotheses, and tandem features."""

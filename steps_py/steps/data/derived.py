@@ -1,0 +1,94 @@
+"""A data directory whose features are computed from those of others."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from steps_py.errors import UserError, some
+from steps_py.files import digest, read_text, write_atomically
+from steps_py.jobs.launcher import Jobs
+from steps_py.jobs.step import Output, Step, open_step
+from steps_py.jobs.task import Call, call
+from steps_py.kaldi.chain import Chain, read_chain
+from steps_py.kaldi.datadir import FEATURE_FILES, DataDir, format_data_dir
+from steps_py.kaldi.programs import Command, run
+from steps_py.kaldi.shards import features_digest
+from steps_py.kaldi.split import even_parts
+from steps_py.kaldi.tables import Table, read_table, select, write_table
+from steps_py.steps.data.feature_store import STORE_FEATURES, publish_features
+from steps_py.steps.data.output import data_output, stage_files
+
+# Ends the pipeline of a task that makes derived features; `frame_counts` is then what the task returns.
+STORE: Command = ["copy-feats", "--write-num-frames=ark,t:frames", *STORE_FEATURES]
+
+
+def frame_counts(folder: Path) -> Table:
+    return read_table(folder / "frames")
+
+
+class Streams:
+    """Data directories that have the same utterances on the same frames. The first one's tables stand for all."""
+
+    def __init__(self, directories: Sequence[Path]) -> None:
+        self.all = [DataDir(directory) for directory in directories]
+        self.first = self.all[0]
+        kept = self.first.subset(self.first.utterances).items()
+        self._tables = {name: table for name, table in kept if name not in FEATURE_FILES}
+
+    def digests(self) -> dict[str, str]:
+        return {"features": digest([*map(features_digest, self.all)]), "tables": digest(self._tables)}
+
+    def output(self, out: Path, *others: Path) -> Output:
+        archives = [archive for data in self.all for archive in data.archives]
+        return data_output(out, [*others, *(data.path for data in self.all), *archives])
+
+    def check(self) -> None:
+        frames = self.first.frame_counts() if len(self.all) > 1 else {}
+        for other in self.all[1:]:
+            if differing := sorted(frames.keys() ^ other.utt2spk.keys()):
+                raise UserError(f"{self.first.path} and {other.path} do not both have {some(differing)}.")
+            if unequal := [key for key, count in other.frame_counts().items() if count != frames.get(key, count)]:
+                raise UserError(
+                    f"{self.first.path} and {other.path} have other numbers of frames for {some(unequal)}. "
+                    "Make them with the same frame length, shift and subsampling."
+                )
+
+    def parts(self, step: Step, nj: int) -> list[list[Path]]:
+        """For each job, an scp file of each stream."""
+        return [
+            [
+                write_table(step.work / f"{job}.{n}.scp", select(data["feats.scp"], keys))
+                for n, data in enumerate(self.all)
+            ]
+            for job, keys in enumerate(even_parts(self.first.utterances, nj))
+        ]
+
+    def publish(self, step: Step, name: str, calls: Sequence[Call[Table]], made: Chain, subsampling: int = 1) -> None:
+        """The calls end in STORE, and `made` describes their features."""
+        data, parts = self.first, step.run(name, calls)
+        stage_files(step, format_data_dir(self._tables))
+        replace(read_chain(data.path).moved(data.path, step.out), features=[], feature_stages=[]).write(step.staging)
+        publish_features(step, [part.folder for part in parts], data, made)
+        write_table(step.staging / "utt2num_frames", {key: n for part in parts for key, n in part.value.items()})
+        shift = float(read_text(data.path / "frame_shift")) if "frame_shift" in data else 0.01
+        write_atomically(step.staging / "frame_shift", f"{shift * subsampling:g}\n")
+
+
+def side_by_side(tables: Sequence[Path]) -> Command:
+    """Writes the features of the scp files, joined frame by frame, to its standard output."""
+    return ["paste-feats" if len(tables) > 1 else "copy-feats", *(f"scp:{table}" for table in tables), "ark:-"]
+
+
+def paste_feats(directories: Sequence[Path], out: Path, jobs: Jobs) -> None:
+    streams = Streams(directories)
+    inputs = streams.digests() | {"place": digest(out.resolve())}
+    with open_step("paste-feats", streams.output(out), {}, inputs, jobs, check=streams.check) as step:
+        if step:
+            chains = [data.read_chain().moved(data.path, step.out).features for data in streams.all]
+            made = Chain(features=[stage for chain in chains for stage in chain] if all(chains) else [])
+            streams.publish(step, "paste", [call(paste, part) for part in streams.parts(step, jobs.nj)], made)
+
+
+def paste(folder: Path, tables: list[Path]) -> Table:
+    run(side_by_side(tables), STORE, cwd=folder)
+    return frame_counts(folder)

@@ -1,0 +1,1 @@
+"""A trained stack as one movable directory."""

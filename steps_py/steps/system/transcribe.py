@@ -1,0 +1,171 @@
+"""transcribe: run a packed system's steps, in a temporary folder, on audio files or data directories."""
+
+import os
+import pkgutil
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal, NamedTuple, TypeVar
+
+from steps_py.console import quiet
+from steps_py.errors import UserError, require, some
+from steps_py.files import digest, from_json, to_json, write_atomically
+from steps_py.jobs.launcher import Jobs
+from steps_py.jobs.step import Output, open_step
+from steps_py.jobs.task import call
+from steps_py.kaldi.chain import Stage
+from steps_py.kaldi.datadir import DataDir, format_data_dir
+from steps_py.kaldi.lang import Lang
+from steps_py.kaldi.model_dir import ModelDir, numbered_files
+from steps_py.kaldi.sources import CONTEXT_TABLE, list_audio
+from steps_py.kaldi.tables import Table
+from steps_py.options import Device, option
+from steps_py.steps.adaptation.adapt import adapt
+from steps_py.steps.adaptation.options import AdaptOptions
+from steps_py.steps.combination.hypotheses import combine_hypotheses
+from steps_py.steps.combination.options import CombineOptions
+from steps_py.steps.data.feature_options import FeatureOptions
+from steps_py.steps.data.features import make_feats
+from steps_py.steps.frontend.array_input import open_array_data
+from steps_py.steps.frontend.driver import Reading, enhance
+from steps_py.steps.frontend.front_end import FRONT_ENDS, FrontEnd
+from steps_py.steps.gmm.decode import DecodeOptions, decode_with_gmm
+from steps_py.steps.gmm.decoding import Decoding
+from steps_py.steps.nnet.decode import decode_with_network
+from steps_py.steps.system.description import Member, read_description
+
+T = TypeVar("T")
+
+
+class Word(NamedTuple):
+    text: str
+    start: float  # seconds into the utterance
+    duration: float
+
+
+@dataclass(frozen=True)
+class TranscribeOptions(Device):
+    format: Literal["text", "ctm"] = option("text", "`id words`, or a line with the times of each word.")
+    ignore_speakers: bool = option(False, "Take each utterance of a data directory on its own, as files are.")
+
+
+class System:
+    """A directory that `pack` wrote."""
+
+    def __init__(self, directory: str | os.PathLike[str], device: str = "auto", jobs: Jobs | None = None) -> None:
+        self.directory, self.device, self.jobs = Path(directory).absolute(), device, jobs or Jobs()
+        self.description = read_description(self.directory)
+
+    def transcribe(self, *inputs: str | os.PathLike[str], ignore_speakers: bool = False) -> dict[str, str]:
+        """The words by id. An input is an audio file, whose name is its id, a folder of them, or a data directory."""
+        timed = self.timed_words(*inputs, ignore_speakers=ignore_speakers)
+        return {key: " ".join(word.text for word in words) for key, words in timed.items()}
+
+    def timed_words(self, *inputs: str | os.PathLike[str], ignore_speakers: bool = False) -> dict[str, list[Word]]:
+        members, combination = self.description.members, self.description.combination
+        # Cluster jobs need a folder that their hosts can see.
+        place = None if self.jobs.cmd.split()[:1] == ["local"] else Path.cwd()
+        with tempfile.TemporaryDirectory(prefix="transcribe.", dir=place) as scratch, quiet():
+            work, words = Path(scratch), dict[str, list[Word]]()
+            for number, tables in enumerate(_tables_of_inputs([*map(Path, inputs)], ignore_speakers)):
+                for name, text in format_data_dir(tables).items():
+                    write_atomically(work / f"{number}/data" / name, text)
+                decodes = [self._decode(member, work / str(number)) for member in members]
+                heard = self._timed(decodes, work / str(number), combination)
+                if repeated := sorted(words.keys() & heard.keys()):
+                    raise UserError(f"several inputs have the id {some(repeated)}. Transcribe them one by one.")
+                words |= heard
+        return words
+
+    def _decode(self, member: Member, work: Path) -> tuple[Path, Path]:
+        """Returns the data with features, and its decode. What members have in common is done once."""
+        data = work / "data"
+        for position, stage in enumerate(member.audio, 1):
+            files = {role: self.directory / path for role, path in stage.files.items()}
+            given = Stage(stage.name, stage.options | files | ({"device": self.device} if files else {}))
+            front_end: FrontEnd = _options(given, pkgutil.resolve_name(FRONT_ENDS[stage.name]))
+            source, data = data, work / digest(member.audio[:position])
+            enhance(
+                open_array_data([source]) if front_end.multichannel else DataDir(source),
+                data,
+                front_end,
+                Reading(),
+                self.jobs,
+            )
+        heard, data = DataDir(data), work / digest([member.audio, member.features])
+        for name, text in format_data_dir(heard.subset(heard.utterances)).items():
+            write_atomically(data / name, text)
+        make_feats(data, replace(_options(member.features, FeatureOptions), type=member.features.name), self.jobs)  # type: ignore[arg-type]
+        graph, model, out = self.directory / member.graph, self.directory / member.model, work / digest(member)
+        decoding, search = Decoding(graph, data, model), _options(member.search, DecodeOptions)
+        if decoding.model.network:
+            decode_with_network(decoding, out, search.only_search(), None, self.device, self.jobs)
+        else:
+            decode_with_gmm(decoding, out, search, self.jobs)
+        if member.adaptation:
+            first, out = out, out / "adapted"
+            adapt(graph, data, first, out, model, _options(member.adaptation, AdaptOptions), self.jobs)
+        return data, out
+
+    def _timed(self, decodes: list[tuple[Path, Path]], work: Path, combination: Stage | None) -> dict[str, list[Word]]:
+        """A combination's words get their times from the first member's lattices."""
+        from steps_py.steps.system.word_times import best_words
+
+        members, (data, first), combined = self.description.members, decodes[0], []
+        graph, model = self.directory / members[0].graph, ModelDir(self.directory / members[0].model)
+        if combination:
+            options, settings = _options(combination, CombineOptions), [member.setting for member in members]
+            combine_hypotheses(
+                Lang(graph), DataDir(data), [d for _, d in decodes], work / "combined", options, self.jobs, settings
+            )
+            combined = numbered_files(work / "combined", "lat.{}.gz", "")
+        shift = members[0].features.options["frame_shift"] / 1000 * model.subsampling
+        own = numbered_files(first, "lat.{}.gz", ""), members[0].setting
+        with open_step("words", Output(work / "words", "none"), {}, {}) as step:
+            assert step
+            task = call(best_words, *own, combined, self.description.setting, graph, model.model)
+            found = step.run_one("words", task).value
+        return {
+            key: [
+                Word(text, round(start * shift, 3), round(frames * shift, 3))
+                for text, start, frames in found.get(key, [])
+            ]
+            for key in DataDir(data).utterances
+        }
+
+
+def _options(stage: Stage, kind: type[T]) -> T:
+    return from_json(to_json(stage.options), kind)
+
+
+def _tables_of_inputs(inputs: Sequence[Path], ignore_speakers: bool) -> list[dict[str, Table]]:
+    """One data directory's tables for each that is given, and one for all loose files."""
+    groups, files = [], dict[str, str]()
+    for path in inputs:
+        if (require(path, "Give audio files, folders of them, or data directories.") / "utt2spk").exists():
+            data = DataDir(path)
+            groups.append(
+                {name: data[name] for name in ("wav.scp", "segments", "utt2spk", CONTEXT_TABLE) if name in data}
+            )
+            if ignore_speakers:
+                groups[-1]["utt2spk"] = {key: key for key in data.utterances}
+            continue
+        if not (found := list_audio(path) if path.is_dir() else [path]):
+            raise UserError(f"there are no audio files under {path}.")
+        for file in found:
+            key = "_".join(
+                str(file.relative_to(path) if path.is_dir() else Path(file.name)).removesuffix(file.suffix).split()
+            )
+            if files.setdefault(key, location := str(file.absolute())) != location or location.endswith("|"):
+                raise UserError(f"{file} cannot have the id {key}. Rename it, or transcribe it on its own.")
+    return [*groups, {"wav.scp": files, "utt2spk": {key: key for key in files}}] if files else groups
+
+
+def print_transcripts(directory: Path, inputs: Sequence[Path], options: TranscribeOptions, jobs: Jobs) -> None:
+    timed = System(directory, options.device, jobs).timed_words(*inputs, ignore_speakers=options.ignore_speakers)
+    for key, words in timed.items():
+        if options.format == "text":
+            print(key, *(word.text for word in words))
+        for word in words if options.format == "ctm" else ():
+            print(f"{key} 1 {word.start:.2f} {word.duration:.2f} {word.text}")

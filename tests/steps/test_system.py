@@ -1,0 +1,77 @@
+import shutil
+
+import pytest
+import soundfile
+from helpers import refused, steps, table
+
+import steps_py
+from steps_py.steps.scoring.result import read_result
+from steps_py.steps.system.word_times import with_times
+
+
+def hypotheses(decode):
+    setting = read_result(decode / "scoring_kaldi/result.json").setting
+    return {
+        key: words.strip()
+        for key, words in table(decode / f"scoring_kaldi/penalty_{setting.penalty}/{setting.lm_weight}.txt").items()
+    }
+
+
+@pytest.fixture(scope="module")
+def stack(digits, tmp_path_factory):
+    """Exemplars and MLLR on one side, SAT on the other, and their combination; packed, moved, and the rest removed."""
+    root = tmp_path_factory.mktemp("stack")
+    work, data = root / "work", digits / "dev"
+    steps(
+        "make-exemplars",
+        "--speech-exemplars",
+        300,
+        "--noise-exemplars",
+        50,
+        digits / "train_clean",
+        digits / "train",
+        work / "dict",
+    )
+    steps("enhance-exemplar", "--nj", 1, "--rounds", 2, "--gain-floor", 0.5, work / "dict", data, work / "enhanced")
+    steps("make-feats", "--use-energy=false", work / "enhanced")
+    inputs = ["--model-dir", digits / "mono", digits / "mono/graph", work / "enhanced", work / "first"]
+    steps("decode", *inputs)
+    steps("adapt", *inputs, work / "mllr")
+    steps("combine", data, digits / "lang_test", work / "mllr", digits / "sat/decode_dev", work / "both")
+    steps("pack", work / "both", work / "system")
+    expected = hypotheses(work / "both")
+    shutil.move(work / "system", root / "it's moved")
+    shutil.rmtree(work)
+    return root / "it's moved", expected
+
+
+def test_a_moved_stack_gives_the_words_of_its_decode(digits, stack):
+    system, expected = stack
+    lines = steps("transcribe", system, digits / "dev").splitlines()
+    assert {key: words for key, _, words in (line.partition(" ") for line in lines)} == expected
+
+
+def test_loose_files_in_python_and_as_ctm(digits, tmp_path):
+    steps("pack", digits / "mono/decode_test", digits / "sat/decode_test", tmp_path / "system")
+    key, path = next(iter(table(digits / "test/wav.scp").items()))
+    samples, rate = soundfile.read(path)
+    soundfile.write(tmp_path / "my file.FLAC", samples.repeat(2), 2 * rate)
+    spoken = table(digits / "test/text")[key]
+    assert steps_py.System(tmp_path / "system").transcribe(tmp_path / "my file.FLAC") == {"my_file": spoken}
+    ctm = [line.split() for line in steps("transcribe", "--format", "ctm", tmp_path / "system", path).splitlines()]
+    assert " ".join(row[4] for row in ctm) == spoken and {row[0] for row in ctm} == {key}
+    starts = [float(row[2]) for row in ctm]
+    assert 0.1 < starts[0] < 0.6 and starts == sorted(starts) and starts[-1] + float(ctm[-1][3]) < len(samples) / rate
+
+
+def test_clear_refusals(digits, stack, tmp_path):
+    assert "different data" in refused("pack", digits / "mono/decode_dev", digits / "mono/decode_test", tmp_path / "a")
+    assert "steps-py pack" in refused("transcribe", digits / "mono", digits / "dev")
+    (tmp_path / "a.wav").write_text("no audio")
+    assert "a.wav is not audio" in refused("transcribe", "--nj", 1, stack[0], tmp_path / "a.wav")
+
+
+def test_words_take_the_times_of_those_they_stand_for():
+    timed = [("A", 0, 5), ("B", 9, 3), ("C", 12, 4), ("D", 20, 2)]
+    assert with_times(["X", "B", "Y", "C", "D"], timed) == [("X", 0, 5), ("B", 9, 3), ("Y", 12, 0), *timed[2:]]
+    assert with_times(["A", "D"], timed) == [timed[0], timed[3]]
