@@ -32,22 +32,25 @@ scoring_options() {
 }
 
 # evaluate SYSTEM MODEL DATA_ROOT DEV_SET TEST_SET...: decode with exp/MODEL into exp/SYSTEM.
+# With $grammar set, data/lang_$grammar stands in for data/lang_test.
 evaluate() {
   local system=$1 model=exp/$2 root=$3 dev=$4 set
-  steps-py make-graph --cmd "$decode_cmd" data/lang_test "$model" "$model/graph"
+  local graph=$model/graph${grammar:+_$grammar}
+  steps-py make-graph --cmd "$decode_cmd" "data/lang_${grammar:-test}" "$model" "$graph"
   for set in "${@:4}"; do
     scoring_options "$system" "$dev" "$root/$set"
     steps-py decode "${decode[@]}" "${scoring[@]}" --model-dir "$model" \
-      "$model/graph" "$root/$set" "exp/$system/decode_$set"
+      "$graph" "$root/$set" "exp/$system/decode_$set"
   done
 }
 
 # evaluate_mllr MODEL DATA_ROOT DEV_SET TEST_SET...: adapt on the decodes of exp/MODEL, into exp/MODEL+mllr.
+# The array $mllr_options may hold options for that.
 evaluate_mllr() {
   local system=$1+mllr against=$1 model=exp/$1 root=$2 dev=$3 set
   for set in "${@:3}"; do
     scoring_options "$system" "$dev" "$root/$set"
-    steps-py adapt --method mllr "${decode[@]}" "${scoring[@]}" \
+    steps-py adapt --method mllr "${decode[@]}" "${scoring[@]}" "${mllr_options[@]}" \
       "$model/graph" "$root/$set" "$model/decode_$set" "exp/$system/decode_$set"
   done
 }

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Real speech (AN4) in real noise: clean and multi-condition training, ESS, MLLR and beamforming.
+# Real speech (AN4) in real noise: GMM baselines, front ends, adaptation, a network, and the best systems.
 # What is not given is downloaded.
 set -euo pipefail
 invoked_from=$PWD && cd "$(dirname "${BASH_SOURCE[0]}")"
@@ -41,6 +41,7 @@ if stage 3 "clean and multi-condition systems, up to SAT"; then
     train_gmms "$training" "data/train_$training" "$leaves" "$gaussians"
     evaluate "$training+sat" "$training+sat" data "${evaluated[@]}"
   done
+  steps-py report exp
 fi
 
 if stage 4 "the same through extended spectral subtraction"; then
@@ -73,21 +74,7 @@ if stage 6 "a microphone array"; then
   [[ ! -d data/array_test ]] || evaluate_beamformers multi+sat ch5 delay-sum srp-mvdr mask-mvdr
 fi
 
-if stage 7 "the Speecon paper's chain on monophones"; then
-  monophones=(steps-py train-mono "${train[@]}" --totgauss 3400 --power 0)
-  for set in train_multi "${evaluated[@]}"; do
-    steps-py denoise "${train[@]}" --method logmmse --gain-floor 0.1 "data/$set" "data/logmmse/$set"
-    add_mfcc "data/logmmse/$set"
-  done
-  "${monophones[@]}" data/logmmse/train_multi data/lang exp/multi+logmmse+mono32
-  "${monophones[@]}" data/train_multi data/lang exp/multi+mono32
-  evaluate clean+mono clean+mono data "${evaluated[@]}"
-  evaluate multi+mono32 multi+mono32 data "${evaluated[@]}"
-  evaluate multi+logmmse+mono32 multi+logmmse+mono32 data/logmmse "${evaluated[@]}"
-  evaluate_mllr multi+logmmse+mono32 data/logmmse "${evaluated[@]}"
-fi
-
-if stage 8 "exemplar enhancement, and the multi-condition system retrained on it"; then
+if stage 7 "exemplar enhancement, and the multi-condition system retrained on it"; then
   for space in mel ${spaces//,/ }; do
     steps-py make-exemplars "${train[@]}" --space "$space" data/train_clean data/noise/train "exp/exemplars/$space"
   done
@@ -99,12 +86,30 @@ if stage 8 "exemplar enhancement, and the multi-condition system retrained on it
   evaluate multi+mel+adaptive+sat multi+mel+adaptive+sat data/mel+adaptive "${evaluated[@]}"
 fi
 
-if stage 9 "exemplar spaces, fixed and adaptive"; then
+if stage 8 "exemplar spaces, fixed and adaptive"; then
   for space in ${spaces//,/ }; do
-    enhance_with_exemplars "$space" "$space" false dev_noisy test_seen test_unseen
-    enhance_with_exemplars "$space+adaptive" "$space" true dev_noisy test_seen test_unseen
-    evaluate "clean+$space+sat" clean+sat "data/$space" dev_noisy test_seen test_unseen
-    evaluate "clean+$space+adaptive+sat" clean+sat "data/$space+adaptive" dev_noisy test_seen test_unseen
+    enhance_with_exemplars "$space" "$space" false dev_noisy test_unseen
+    enhance_with_exemplars "$space+adaptive" "$space" true dev_noisy test_unseen
+    evaluate "clean+$space+sat" clean+sat "data/$space" dev_noisy test_unseen
+    evaluate "clean+$space+adaptive+sat" clean+sat "data/$space+adaptive" dev_noisy test_unseen
+  done
+fi
+
+if stage 9 "the Speecon paper's chain on monophones"; then
+  mllr_options=(--classes 2)
+  for set in train_multi "${evaluated[@]}"; do
+    steps-py denoise "${train[@]}" --method logmmse --gain-floor 0.1 "data/$set" "data/logmmse/$set"
+    add_mfcc "data/logmmse/$set"
+  done
+  steps-py train-mono "${train[@]}" --totgauss 3400 --power 0 data/train_multi data/lang exp/multi+mono32
+  evaluate clean+mono clean+mono data "${evaluated[@]}"
+  evaluate multi+mono32 multi+mono32 data "${evaluated[@]}"
+  for denoiser in logmmse mel+adaptive; do
+    system=multi+$denoiser+mono32
+    evaluate "$system" multi+mono32 "data/$denoiser" "${evaluated[@]}"
+    steps-py retrain "${train[@]}" "data/$denoiser/train_multi" data/lang exp/multi+mono32 "exp/$system+retrain"
+    evaluate "$system+retrain" "$system+retrain" "data/$denoiser" "${evaluated[@]}"
+    evaluate_mllr "$system+retrain" "data/$denoiser" "${evaluated[@]}"
   done
 fi
 
@@ -113,6 +118,28 @@ if stage 10 "a Conformer, trained by MMI in ever new noise"; then
   train_network conformer-laptop data/fbank/train_clean clean+deltas conformer --noise data/noise/train \
     --auxiliary mask --auxiliary-weight 0.5 --epochs "$epochs"
   evaluate conformer conformer data/fbank "${evaluated[@]}"
+fi
+
+if stage 11 "the best systems, for one microphone and for the array"; then
+  # O and OH sound the same and are equally likely, so the decoder's choice between them would be arbitrary.
+  steps-py format-lm "${train[@]}" --word-loop --ties-by data/train_clean data/lang data/lang_ties
+  grammar=ties evaluate conformer+ties conformer data/fbank "${evaluated[@]}"
+  steps-py pack exp/conformer+ties/decode_dev_noisy exp/best
+  for front in ch5 mask-mvdr; do
+    [[ -d data/$front/array_test ]] || continue
+    add_filter_banks "$front"/array_{dev,test}
+    grammar=ties evaluate "$front+conformer+ties" conformer "data/fbank/$front" array_dev array_test
+    [[ $front == ch5 ]] || steps-py pack "exp/$front+conformer+ties/decode_array_dev" exp/best_array
+  done
+fi
+
+if stage 12 "a small Conformer in a few minutes, by cross-entropy and by MMI"; then
+  for objective in ce mmi; do
+    train_network conformer-laptop data/fbank/train_clean clean+deltas "small-conformer-$objective" \
+      --noise data/noise/train --set width=128 --set layers=4 --set dropout=0.1 --masking 1 --batch-frames 3000 \
+      --epochs $((epochs / 6 + 1)) --objective "$objective"
+    evaluate "small-conformer-$objective" "small-conformer-$objective" data/fbank "${evaluated[@]}"
+  done
 fi
 
 if stage 20 "results"; then

@@ -15,7 +15,7 @@ phone_map=  # FILE: for phone errors, the last column replaces the one before it
 leaves=500  # N: tied states (500)
 networks=laptop  # SIZE: laptop or paper (laptop)
 parameters=400000  # N: in each network; 0 leaves each at its own size (400000)
-epochs=10  # N: (10)
+epochs=8  # N: (8)
 seeds=3  # N: runs of each system (3)
 systems=  # LIST: only these rows of the table, such as dnn,pacrnn-lstm
 

@@ -27,8 +27,8 @@ if stage 1 "sets, lexicon and language model"; then
   [[ -n $lexicon || $letters == false ]] || lexicon=letters
   python3 "$root/local/template_prepare.py" --lexicon "${lexicon:-cmudict}" ${lm:+--lm "$lm"} "${data:-data/all}" data
   steps-py prepare-lang "${train[@]}" data/dict "<UNK>" data/lang
-  if [[ -n $lm ]]; then grammar=(data/lang "$lm"); else grammar=(--text data/train data/lang); fi
-  steps-py format-lm "${train[@]}" "${grammar[@]}" data/lang_test
+  if [[ -n $lm ]]; then lm_source=(data/lang "$lm"); else lm_source=(--text data/train data/lang); fi
+  steps-py format-lm "${train[@]}" "${lm_source[@]}" data/lang_test
 fi
 
 [[ -f data/sizes ]] || die "run stage 1 first."

@@ -78,7 +78,8 @@ class Pipeline:
     ) -> None:
         self.commands = [[str(word) for word in command] for command in commands]
         self.processes: list[subprocess.Popen[bytes]] = []
-        print("#", " | ".join(map(shlex.join, self.commands)), file=sys.stderr, flush=True)
+        if LOG_VARIABLE in os.environ:
+            print("#", " | ".join(map(shlex.join, self.commands)), file=sys.stderr, flush=True)
         self._log_start = os.fstat(2).st_size
         programs = [find(command[0]) for command in self.commands]
         with contextlib.ExitStack() as stack:

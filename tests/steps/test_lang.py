@@ -126,3 +126,15 @@ def test_pruning_and_rescoring(digits, tmp_path, pruner):
     steps("rescore", tmp_path / "pruned", whole, digits / "dev", tmp_path / "pruned/decode", tmp_path / "rescored")
     hypotheses = "scoring_kaldi/penalty_0.0/17.txt"
     assert (tmp_path / "rescored" / hypotheses).read_text() == (whole / "decode" / hypotheses).read_text()
+
+
+@pytest.mark.parametrize("commoner", ["OH", "OWE"])
+def test_homophones_go_to_the_commoner(digits, tmp_path, commoner):
+    shutil.copytree(digits / "dict", tmp_path / "dict")
+    write(tmp_path / "dict", lexicon_txt=(digits / "dict/lexicon.txt").read_text() + "OWE OW\n")
+    steps("prepare-lang", tmp_path / "dict", "<UNK>", tmp_path / "lang")
+    write(tmp_path / "data", utt2spk="a a\n", text=f"a oh owe {commoner}\n")
+    steps("format-lm", "--word-loop", "--ties-by", tmp_path / "data", tmp_path / "lang", tmp_path / "loop")
+    steps("make-graph", tmp_path / "loop", digits / "mono", tmp_path / "graph")
+    steps("decode", "--model-dir", digits / "mono", tmp_path / "graph", digits / "test", tmp_path / "decode")
+    assert set((tmp_path / "decode/scoring_kaldi/penalty_0.0/10.txt").read_text().split()) & {"OH", "OWE"} == {commoner}

@@ -1,10 +1,13 @@
+import re
 import shutil
 
+import numpy as np
 import pytest
 import soundfile
-from helpers import refused, steps, table
+from helpers import ROOT, refused, steps, table, warble
 
 import steps_py
+from steps_py.cli.main import FAMILIES
 from steps_py.steps.scoring.result import read_result
 from steps_py.steps.system.word_times import with_times
 
@@ -75,3 +78,16 @@ def test_words_take_the_times_of_those_they_stand_for():
     timed = [("A", 0, 5), ("B", 9, 3), ("C", 12, 4), ("D", 20, 2)]
     assert with_times(["X", "B", "Y", "C", "D"], timed) == [("X", 0, 5), ("B", 9, 3), ("Y", 12, 0), *timed[2:]]
     assert with_times(["A", "D"], timed) == [timed[0], timed[3]]
+
+
+def test_the_manuals_front_ends_on_arrays(stack):
+    [code] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/systems.md").read_text(), re.DOTALL)
+    exec(code, names := {})
+    channels = (warble(1) + np.random.default_rng(0).normal(0, 0.02, (3, 16000))).astype(np.float32)
+    for output in names["clean_up"](channels, 16000, next(stack[0].glob("exemplars*"))):
+        assert output.shape == (16000,) and output[:3000].std() < 0.01
+
+
+def test_every_step_is_in_the_reference():
+    listed = set(re.findall(r"`([a-z-]+)[ `]", (ROOT / "docs/steps.md").read_text()))
+    assert listed >= {name for names in FAMILIES.values() for name in names}

@@ -27,6 +27,7 @@ SUMMARY = "adaptation.tsv"
 def adapt_to_labels(decoding: Decoding, labels_dir: Path, out: Path, options: AdaptOptions, jobs: Jobs) -> None:
     heard = DataDir(options.adaptation_data) if options.adaptation_data else decoding.data
     labels, transform_dir = Labels(labels_dir, heard, decoding.model), options.transform_dir or labels_dir
+    options = options if labels.is_supervised else replace(options, min_frames=options.frames_needed(wary=True))
     transforms = []
     if decoding.model.is_speaker_adapted:
         if options.adaptation_data and not options.transform_dir:

@@ -7,19 +7,19 @@ from typing import Literal
 from steps_py.kaldi.search import SearchOptions
 from steps_py.options import option
 
-# Kaldi's own threshold, for its estimators, which have no prior.
-_KALDI_MIN_FRAMES, _MIN_FRAMES = 1000.0, 100.0
+# Small classes learn the errors of a first pass, and Kaldi's estimators have no prior to steady them.
+_WARY_MIN_FRAMES, _MIN_FRAMES = 1000.0, 100.0
 
 
 @dataclass(frozen=True)
 class MllrOptions(SearchOptions):
     min_frames: float | None = option(
-        None, "A class with fewer frames shares its parent's transform: 100, or 1000 for Kaldi's estimators.", low=1
+        None, "Smaller classes share a transform: 1000, or 100 for our own estimator on alignments.", low=1
     )
     prior_frames: float = option(300.0, "mllr: pull of a class's parent on its transform, in frames.", low=0)
 
-    def frames_needed(self, by_kaldi: bool = False) -> float:
-        return self.min_frames or (_KALDI_MIN_FRAMES if by_kaldi else _MIN_FRAMES)
+    def frames_needed(self, wary: bool = False) -> float:
+        return self.min_frames or (_WARY_MIN_FRAMES if wary else _MIN_FRAMES)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """sweep-mllr: word errors after MLLR to an environment, for each amount of adaptation data and each tree size."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import zip_longest
 from pathlib import Path
 
@@ -40,6 +40,7 @@ def sweep_mllr(
     if decoding.model.is_speaker_adapted or not options.utterances or not options.classes:
         raise UserError("sweep-mllr needs a model without SAT, and at least one of --utterances and of --classes.")
     labels = Labels(labels_dir, DataDir(heard), decoding.model)
+    options = replace(options, min_frames=options.frames_needed(wary=not labels.is_supervised))
     setting = result.read_result(require(dev / result.FILE, "Give a scored decode of development data.")).setting
     inputs = decoding.digests() | labels.digests() | {"scoring": digest([setting, decoding.data.need("text")])}
     output = Output(out, TABLE, sources=[graph, data, heard, labels_dir, dev])

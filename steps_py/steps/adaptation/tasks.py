@@ -110,7 +110,7 @@ def _estimate_with_kaldi(
     for part in heard.values():
         joined.features.update(part.features)
         joined.posteriors.update(part.posteriors)
-    settings = [f"--spk2utt=ark:{members}", f"--{kind}-min-count={options.frames_needed(by_kaldi=True)}"]
+    settings = [f"--spk2utt=ark:{members}", f"--{kind}-min-count={options.frames_needed(wary=True)}"]
     run([f"gmm-est-regtree-{kind}", *settings, model, *joined.specifiers(folder), tree, f"ark:{folder / TRANSFORMS}"])
 
 
