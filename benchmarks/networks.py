@@ -47,7 +47,10 @@ def conformer(recipe: Path, work: Path) -> list[list[str]]:
     write_tenfold(DataDir(recipe / "data/fbank/train_clean"), recipe / "exp/clean+deltas", work)
     options = ["--config", ROOT / "conf/nnet/conformer-laptop.conf", "--noise", recipe / "data/noise/train"]
     cost = steps(work, "train-nnet", *options, "--epochs", 1, "data", recipe / "data/lang", "ali", "tenfold")
-    return [["decoding, real-time factor on one core", f"{rtf:.4f}"], ["tenfold data, MB of a process", f"{cost.peak_mb:.0f}"]]
+    return [
+        ["decoding, real-time factor on one core", f"{rtf:.4f}"],
+        ["tenfold data, MB of a process", f"{cost.peak_mb:.0f}"],
+    ]
 
 
 def experts(recipe: Path, work: Path) -> list[list[str]]:

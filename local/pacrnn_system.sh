@@ -5,7 +5,7 @@ set -euo pipefail
 root=$1
 IFS=$'\t' read -ra words < <(sed -n "$2p" exp/systems)
 read -ra evaluated <exp/evaluated
-train=(--nj 1) decode=(--nj 1 --beam 11) decode_cmd=local
+train=(--nj 1) decode=(--nj 1 --beam 9) decode_cmd=local
 . "$root/local/gmm.sh"
 . "$root/local/nnet.sh"
 

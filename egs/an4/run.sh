@@ -56,6 +56,7 @@ if stage 4 "the same through extended spectral subtraction"; then
 fi
 
 if stage 5 "MLLR"; then
+  mllr_options=(--estimator kaldi)
   for training in clean multi; do
     evaluate_mllr "$training+sat" data "${evaluated[@]}"
     evaluate_mllr "$training+ess+sat" data/ess "${evaluated[@]}"

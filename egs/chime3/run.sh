@@ -85,18 +85,17 @@ if [[ -d data/tr05_orig_clean && -d data/backgrounds ]] && stage 6 "exemplars: t
 fi
 
 if stage 7 "our best front end and network, and the unpruned language model"; then
-  for set in "${evaluated[@]}"; do
+  for set in "${sets[@]}"; do
     steps-py beamform "${train[@]}" --method mask-mvdr "data/${set}_array" "data/${set}_mask-mvdr"
   done
-  add_features mask-mvdr "${evaluated[@]}"
-  # Channel 5 is noisy already, and is the harder input: a network that learns it does well on beamformed speech.
+  add_features mask-mvdr "${sets[@]}"
+  train_gmms mask-mvdr data/tr05_multi_mask-mvdr "$leaves" "$gaussians"
+  recognise mask-mvdr+sat mask-mvdr+sat mask-mvdr
   noise=""
   [[ ! -d data/backgrounds ]] || noise=data/backgrounds
-  train_network "conformer-$networks" data/fbank/tr05_multi_noisy ch5+sat ch5+conformer --epochs "$best_epochs" \
-    --noise "$noise" --snrs 10,30 --clean-share 0.5 --reverb-share 0
-  recognise ch5+conformer ch5+conformer noisy
-  recognise mask-mvdr+sat ch5+sat mask-mvdr
-  recognise mask-mvdr+conformer ch5+conformer mask-mvdr
+  train_network "conformer-$networks" data/fbank/tr05_multi_mask-mvdr mask-mvdr+sat mask-mvdr+conformer \
+    --epochs "$best_epochs" --noise "$noise" --snrs 5,30 --clean-share 0.5
+  recognise mask-mvdr+conformer mask-mvdr+conformer mask-mvdr
   for set in "${evaluated[@]}"; do
     steps-py rescore "${decode[@]}" --skip-scoring true data/lang_test data/lang_unpruned "data/${set}_mask-mvdr" \
       "exp/mask-mvdr+conformer/decode_$set" "exp/mask-mvdr+conformer+rescore/decode_$set"
@@ -104,13 +103,13 @@ if stage 7 "our best front end and network, and the unpruned language model"; th
   score_as_the_challenge mask-mvdr+conformer+rescore mask-mvdr
 fi
 
-if [[ -n $enhanced ]] && stage 8 "your own enhancement, with the models of channel 5"; then
+if [[ -n $enhanced ]] && stage 8 "your own enhancement, with the models of stage 7"; then
   own=()
   for set in "${evaluated[@]}"; do [[ ! -d data/${set}_own ]] || own+=("$set"); done
   ((${#own[@]})) || die "run stage 1 with --enhanced first."
   add_features own "${own[@]}"
   for model in sat conformer; do
-    [[ ! -f exp/ch5+$model/final.mdl ]] || recognise "own+$model" "ch5+$model" own
+    [[ ! -f exp/mask-mvdr+$model/final.mdl ]] || recognise "own+$model" "mask-mvdr+$model" own
   done
 fi
 

@@ -43,6 +43,8 @@ def combine_hypotheses(
         numbered_files(source, "lat.{}.gz", f"--method {options.method} combines decodes.") for source in sources
     ]
     settings = settings or [*map(_setting, sources)]
+    if options.method == "map":  # scores can only be compared at one weight
+        settings = [settings[0]] * len(sources)
     inputs = {"lattices": digest([*map(content_digest, archives), settings, data.utterances])}
     output = Output(out, "num_jobs", STALE, sources=[lang.path, *sources])
     with open_step(
@@ -50,9 +52,7 @@ def combine_hypotheses(
     ) as step:
         if not step:
             return
-        indexed = step.run(
-            "index", [call(index_lattices, *pair, options.method) for pair in zip(archives, settings, strict=True)]
-        )
+        indexed = step.run("index", [call(index_lattices, *pair) for pair in zip(archives, settings, strict=True)])
         tables = [read_scp(done.folder / "lat.scp", done.folder) for done in indexed]
         for source, table in zip(sources, tables, strict=True):
             if 2 * len(missing := [key for key in data.utterances if key not in table]) > len(data.utterances):
@@ -93,13 +93,14 @@ def _check(lang: Lang, sources: Sequence[Path], method: str) -> None:
         raise UserError("--method map compares scores, which GMMs of unlike features do not allow. Use mbr or rover.")
 
 
-def index_lattices(folder: Path, archives: list[Path], setting: Setting, method: str) -> None:
+def index_lattices(folder: Path, archives: list[Path], setting: Setting) -> None:
     """Without their alignments, lattices of any models and frame rates can be joined."""
-    commands: list[list[object]] = [["lattice-rmali", f"ark:{gunzipped(*archives)}", "ark:-"]]
-    if method != "map":
-        commands.append(["lattice-scale", f"--inv-acoustic-scale={setting.lm_weight}", "ark:-", "ark:-"])
-        commands.append(["lattice-add-penalty", f"--word-ins-penalty={setting.penalty}", "ark:-", "ark:-"])
-    run(*commands, ["lattice-copy", "ark:-", "ark,scp:lat.ark,lat.scp"], cwd=folder)
+    run(
+        ["lattice-rmali", f"ark:{gunzipped(*archives)}", "ark:-"],
+        ["lattice-scale", f"--inv-acoustic-scale={setting.lm_weight}", "ark:-", "ark:-"],
+        ["lattice-add-penalty", f"--word-ins-penalty={setting.penalty}", "ark:-", "ark,scp:lat.ark,lat.scp"],
+        cwd=folder,
+    )
 
 
 def combine_part(folder: Path, tables: list[Table], options: CombineOptions) -> list[str]:
@@ -109,11 +110,8 @@ def combine_part(folder: Path, tables: list[Table], options: CombineOptions) -> 
     if not anyones:
         run(GZIP, stdout=folder / LATTICES, feed="")
     elif options.method == "map":
-        # The best path through the union is the best of any system, at whatever weight scoring tries.
-        for number, source in enumerate(sources[1:]):
-            run(["lattice-union", sources[0], source, joined := f"ark:{folder}/union{number}"])
-            sources[0] = joined
-        run(["lattice-copy", sources[0], "ark:-"], GZIP, stdout=folder / LATTICES)
+        paths = [_best_paths(folder, source) for source in sources]
+        _write_paths(folder, {key: min(own[key] for own in paths if key in own)[1] for key in anyones})
     elif options.method == "mbr":
         joined = f"ark:{reading(['lattice-combine', *sources, 'ark:-'])}"
         _write_paths(folder, {key: [word for word, _ in words] for key, words in _surest_words(folder, joined).items()})
@@ -124,6 +122,15 @@ def combine_part(folder: Path, tables: list[Table], options: CombineOptions) -> 
         }
         _write_paths(folder, {key: rover(cast, options.alpha, options.gap_confidence) for key, cast in votes.items()})
     return sorted(anyones)
+
+
+def _best_paths(folder: Path, lattices: str) -> dict[str, tuple[float, list[int]]]:
+    """The cost and the words of each."""
+    names = ("words", "graph", "acoustic")
+    outputs = (f"ark,t:{folder / name}" for name in names)
+    run(["lattice-1best", lattices, "ark:-"], ["nbest-to-linear", "ark:-", "ark:/dev/null", *outputs])
+    words, graph, acoustic = (read_table(folder / name) for name in names)
+    return {key: (float(graph[key]) + float(acoustic[key]), [*map(int, words[key].split())]) for key in words}
 
 
 def _surest_words(folder: Path, lattices: str) -> dict[str, list[Word]]:

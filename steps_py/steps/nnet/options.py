@@ -74,6 +74,9 @@ class Schedule:
     learning_rate: float = option(0.002, "Adam's highest rate; it rises to this and then falls to zero.", low=1e-9)
     weight_decay: float = option(0.05, "Decoupled weight decay.", low=0)
     bptt: int = option(0, "Cut the gradient of a recurrent state after this many outputs.", low=0)
+    decoding_scale: float | None = option(
+        None, "On each input frame's log-likelihood in lattices: 1.5, or 2.5 after MMI.", low=0.01
+    )
     held_out: float = option(0.03, "Share of the utterances that only judge the training.", low=0.001, high=0.5)
     patience: float = option(0.4, "Stop after this share of the epochs without better held-out accuracy.", low=0)
     realign_epochs: Sequence[int] = option((), "Realign with the network after these epochs.", low=1)
@@ -83,3 +86,8 @@ class Schedule:
         None, "Jobs that train together. The default is --nj, up to 4, on local CPUs, and otherwise 1.", low=1
     )
     checkpoint_seconds: float = option(60.0, "Time between checkpoints.", low=0)
+
+    @property
+    def scale(self) -> float:
+        """The defaults put the best language model weight near 10, as it is for a GMM."""
+        return self.decoding_scale or (2.5 if self.objective == "mmi" else 1.5)

@@ -12,8 +12,6 @@ from steps_py.kaldi.transitions import read_transitions
 from steps_py.steps.nnet.stored_model import build_model, count_parameters, with_parameters
 
 TRANSITIONS = "final.mdl"
-# On log-likelihoods, for each input frame. It puts the best language model weight near 10, as it is for a GMM.
-_SCALE = 2.5
 # A phone needs one frame only. It takes the tree's leaves for a GMM's first and second states.
 _SHORT_TOPOLOGY = """<Topology> <TopologyEntry> <ForPhones> {} </ForPhones>
 <State> 0 <ForwardPdfClass> 0 <SelfLoopPdfClass> 1 <Transition> 0 0.5 <Transition> 1 0.5 </State>
@@ -35,7 +33,7 @@ def prepare_network(
     # Leaves that the new topology leaves unused at the end of the tree do not count for Kaldi's decoders.
     outputs = int(read_transitions(folder / TRANSITIONS, lang.file("phones.txt")).pdfs.max()) + 1
     built = build_model(description := replace(description, outputs=outputs))
-    scale, parameters = _SCALE * built.subsampling, count_parameters(built.network)
+    scale, parameters = asked.scale * built.subsampling, count_parameters(built.network)
     complete = replace(description, subsampling=built.subsampling, parameters=parameters, scale=scale)
     complete = replace(complete, experts=getattr(built.network, "experts", complete.experts))
     return complete, open_device(device).type == "cpu"

@@ -163,6 +163,7 @@ class _Training:
         asked = NetworkDescription(
             network.network, self.arguments, *sizes, centred, heads, network.fmllr, parameters=network.parameters
         )
+        asked = replace(asked, scale=request.schedule.scale)
         given = {"model": self.source.model, "tree": tree, "lang_dir": lang.path, "device": request.device}
         made = step.run_one("network", call_by_name(_PREPARE, asked=asked, **given))
         description, on_cpu = from_json(to_json(made.value), tuple[NetworkDescription, bool])
