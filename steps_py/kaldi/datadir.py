@@ -160,9 +160,9 @@ class DataDir:
         for name in self.scopes if names is None else names:
             keys: Collection[str] = utterances
             if self.scopes[name] == "speaker":
-                keys = {self.utt2spk[key] for key in utterances}
+                keys = sorted({self.utt2spk[key] for key in utterances})  # digests depend on the order
             elif self.scopes[name] == "recording":
-                keys = self.recordings(utterances)
+                keys = sorted(self.recordings(utterances))
             tables[name] = select(self[name], keys)
         return tables
 

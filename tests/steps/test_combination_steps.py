@@ -67,6 +67,7 @@ def test_mismatches_are_named(digits, bands, tmp_path):
 
 def test_tandem_features_share_their_transform(bands, tmp_path):
     steps("make-tandem", "--dim", 9, bands / "post", tmp_path / "a")
+    assert "up to date" in steps("make-tandem", "--dim", 9, bands / "post", tmp_path / "a")
     steps("make-tandem", "--klt-from", tmp_path / "a", "--nj", 1, bands / "post", tmp_path / "b")
     assert query("feat-to-dim", f"scp:{tmp_path}/b/feats.scp", "-").strip() == "9"
     assert len({query("copy-feats", f"scp:{tmp_path}/{name}/feats.scp", "ark,t:-") for name in "ab"}) == 1
