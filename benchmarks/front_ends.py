@@ -16,7 +16,7 @@ from steps_py.kaldi.sources import read_sources
 ON_UTTERANCES = {
     "make-feats": "make-feats --use-energy=false data",
     "add-noise": "add-noise data noisy",
-    "denoise": "denoise data denoised",
+    **{f"denoise {m}": f"denoise --method {m} data {m}" for m in ("ess", "ss", "wiener", "logmmse")},
     **{f"compensate {m}": f"compensate --method {m} {{prior}} data {m}" for m in ("vps", "vts", "cdcn")},
 }
 

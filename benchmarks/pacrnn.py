@@ -1,6 +1,7 @@
 """A training step of PAC-RNN beside a plain frame-by-frame loop of the same network, on one core."""
 
 import sys
+import time
 import timeit
 
 import torch
@@ -36,7 +37,7 @@ def seconds(options: dict, utterances: int, frames: int) -> list[float]:
         logits, factors = plain_pacrnn(network, features, TRUNCATION)
         (logits.square().sum() + factors.sum()).backward()
 
-    return [min(timeit.repeat(step, number=1, repeat=4)) for step in (ours, plain)]
+    return [min(timeit.repeat(step, timer=time.process_time, number=1, repeat=3)) for step in (ours, plain)]
 
 
 def main() -> None:

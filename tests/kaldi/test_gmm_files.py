@@ -23,15 +23,17 @@ def test_state_likelihoods_are_kaldis(digits, tmp_path, model):
 
 def test_adapted_means_score_as_in_kaldis_own_mllr_decoder(digits, tmp_path):
     model, data, out = digits / "mono", digits / "dev", tmp_path / "mllr"
-    steps("adapt", "--nj", 2, "--classes", 3, "--min-frames", 400, model / "graph", data, model / "decode_dev", out)
-    (tmp_path / "mllr.ark").write_bytes((out / "mllr.1").read_bytes() + (out / "mllr.2").read_bytes())
-    (tmp_path / "lat.ark").write_bytes(
-        gzip.decompress((out / "lat.1.gz").read_bytes() + (out / "lat.2.gz").read_bytes())
-    )
+    options = ["--nj", 1, "--estimator", "kaldi", "--classes", 3, "--min-frames", 400]
+    steps("adapt", *options, model / "graph", data, model / "decode_dev", out)
+    for name, archives in (("lat.ark", out.glob("lat.*.gz")), ("first.ark", sorted(model.glob("decode_dev/lat.*.gz")))):
+        (tmp_path / name).write_bytes(gzip.decompress(b"".join(path.read_bytes() for path in archives)))
+    estimate = ["gmm-est-regtree-mllr", f"--spk2utt=ark:{data}/spk2utt", "--mllr-min-count=400", model / "final.mdl"]
     speakers = f"--utt2spk=ark:{data}/utt2spk"
     for words in (
         ["apply-cmvn", speakers, f"scp:{data}/cmvn.scp", f"scp:{data}/feats.scp", "ark:cmvn.ark"],
         ["add-deltas", "ark:cmvn.ark", "ark:feats.ark"],
+        ["lattice-to-post", "--acoustic-scale=0.083333", "ark:first.ark", "ark:post.ark"],
+        [*estimate, "ark:feats.ark", "ark:post.ark", out / "regtree", "ark:mllr.ark"],
         ["fstconvert", "--fst_type=vector", model / "graph/HCLG.fst", "vector.fst"],
         ["lattice-best-path", "--acoustic-scale=0.083333", "ark:lat.ark", "ark,t:ours", "ark,t:our_states"],
     ):

@@ -30,7 +30,9 @@ def report(experiment: Path, out: Path | None = None) -> None:
         "times": findings.times(experiment),
     }
     for name, rows in found.items():
-        write_delimited(out / f"{name}.csv", rows)
+        write_delimited(
+            out / f"{name}.csv", [row | {"wer": f"{row['wer']:.2f}"} if "wer" in row else row for row in rows]
+        )
     found["worst"] = [
         {"system": decodes[decode].system, "set": name, **row}
         for name, decode in sorted(best.items())
