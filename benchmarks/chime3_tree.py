@@ -1,4 +1,4 @@
-"""Time CHiME-3's preparation on a tree with the real numbers of files and of n-grams. The files hold next to no audio."""
+"""Time CHiME-3's preparation on a tree with the real numbers of files and of n-grams. The files hold almost nothing."""
 
 import argparse
 import json

@@ -3,6 +3,7 @@
 import sys
 import time
 import timeit
+from itertools import product
 
 import torch
 from measure import ROOT
@@ -25,16 +26,18 @@ NETWORKS = {
 BANDS, STATES, TRUNCATION = 40, 500, 20
 
 
-def seconds(options: dict, utterances: int, frames: int) -> list[float]:
+def seconds(options: dict, utterances: int, frames: int, halved: bool) -> list[float]:
     network = PacRnn(BANDS, STATES, **options)
     features = torch.randn(utterances, frames + 2 * network.context, BANDS)
 
     def ours() -> None:
-        output = run_network(network, features[:, :frames], torch.full([utterances], frames), TRUNCATION)
+        with torch.autocast("cpu", torch.bfloat16, enabled=halved):
+            output = run_network(network, features[:, :frames], torch.full([utterances], frames), TRUNCATION)
         (output.logits.square().sum() + output.bottleneck.sum()).backward()
 
     def plain() -> None:
-        logits, factors = plain_pacrnn(network, features, TRUNCATION)
+        with torch.autocast("cpu", torch.bfloat16, enabled=halved):
+            logits, factors = plain_pacrnn(network, features, TRUNCATION)
         (logits.square().sum() + factors.sum()).backward()
 
     return [min(timeit.repeat(step, timer=time.process_time, number=1, repeat=3)) for step in (ours, plain)]
@@ -43,10 +46,10 @@ def seconds(options: dict, utterances: int, frames: int) -> list[float]:
 def main() -> None:
     torch.set_num_threads(1)
     rows = []
-    for name, case in NETWORKS.items():
-        ours, plain = seconds(*case)
-        rows.append([name, f"{1000 * ours:.0f}", f"{1000 * plain:.0f}", f"{plain / ours:.1f}"])
-    print_table(["correction and size", "ours ms", "plain ms", "ratio"], rows)
+    for (name, case), precision in product(NETWORKS.items(), sys.argv[1:] or ("float32", "bfloat16")):
+        ours, plain = seconds(*case, precision == "bfloat16")
+        rows.append([name, precision, f"{1000 * ours:.0f}", f"{1000 * plain:.0f}", f"{plain / ours:.1f}"])
+    print_table(["correction and size", "precision", "ours ms", "plain ms", "ratio"], rows)
 
 
 if __name__ == "__main__":
