@@ -8,8 +8,9 @@ from typing import Any
 import jinja2
 
 from steps_py.errors import UserError
-from steps_py.files import from_json
+from steps_py.files import digest, from_json
 from steps_py.kaldi.audio import Recording
+from steps_py.kaldi.chain import read_chain
 from steps_py.kaldi.datadir import DataDir
 from steps_py.kaldi.sources import read_sources
 from steps_py.kaldi.utterance_audio import UtteranceAudio
@@ -64,16 +65,17 @@ def _against_snr(results: list[Result]) -> dict[str, str]:
 
 def _samples(results: Mapping[Path, Result]) -> list[dict[str, Any]]:
     """For each front end, an utterance of the set that its system finds hardest. Audio that is gone is left out."""
-    samples: dict[Path, dict[str, Any]] = {}
+    samples: dict[str, dict[str, Any]] = {}
     for decode, outcome in sorted(results.items(), key=lambda item: -item[1].rate.percent):
         with suppress(UserError, OSError, KeyError):
             after = DataDir(decode / (outcome.data or ""))
             key = after.utterances[len(after.utterances) // 2]
             made_in = Path(after["wav.scp"][key]).parent.parent
-            if len(samples) < _MOST_SAMPLES and made_in.parent not in samples:
+            front_end = digest(read_chain(made_in).audio)
+            if len(samples) < _MOST_SAMPLES and front_end not in samples:
                 before = open_array_data([made_in / from_json((made_in / ORIGIN).read_bytes(), Path)])
                 sides = {"before": _heard(before, key), "after": _heard(after, key)}
-                samples[made_in.parent] = {"system": outcome.system, "id": key, "sides": sides}
+                samples[front_end] = {"system": outcome.system, "id": key, "sides": sides}
     return list(samples.values())
 
 
