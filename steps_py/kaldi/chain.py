@@ -60,15 +60,16 @@ def check_same_features(first: list[Stage], first_name: object, second: list[Sta
     """Features of unknown origin pass."""
     if not first or not second:
         return
-    ours, theirs = (
-        {
-            "type": [stage.name for stage in streams],
-            **{name: value for stage in streams for name, value in stage.options.items()},
-        }
-        for streams in (first, second)
-    )
-    if differing := [name for name in ours if name in theirs and ours[name] != theirs[name]]:
-        details = "; ".join(f"--{name.replace('_', '-')} {ours[name]} against {theirs[name]}" for name in differing)
+    ours, theirs = ([stage.name for stage in streams] for streams in (first, second))
+    differences = [f"--type {','.join(ours)} against {','.join(theirs)}"] if ours != theirs else []
+    for number, (one, other) in enumerate(zip(first, second, strict=False), 1):
+        place = f" in stream {number}" if len(first) > 1 else ""
+        differences += [
+            f"--{name.replace('_', '-')} {value} against {other.options[name]}{place}"
+            for name, value in one.options.items()
+            if other.options.get(name, value) != value
+        ]
+    if details := "; ".join(differences):
         raise UserError(
             f"the features of {first_name} differ from those of {second_name}: {details}. "
             "Run make-feats with the same options for both."
