@@ -72,7 +72,7 @@ def test_every_target_and_augmentation_with_an_exact_resume(digits, fbank, tmp_p
         *("train-nnet", "--nj", 1, "--config", ROOT / "conf/nnet/pacrnn-lstm-laptop.conf", "--parameters", 40000),
         *("--auxiliary", "next-phone,speaker,noise,channel,noise-level,rate,mask,clean", "--set", "bases=2"),
         *("--noise", "white,hum", "--speed", 0.1, "--warp", 0.1, "--reverb-share", 0.5, "--microphone-share", 0.5),
-        *("--masking", 1, "--epochs", 6, "--batch-frames", 1500, "--checkpoint-seconds", 0),
+        *("--masking", 1, "--splice", 0.2, "--epochs", 6, "--batch-frames", 1500, "--checkpoint-seconds", 0),
         *(tmp_path / "data", digits / "lang", digits / "mono"),
     ]
     steps(*words, tmp_path / "whole")

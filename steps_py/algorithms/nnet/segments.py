@@ -3,6 +3,8 @@
 A segment's first frame has the pdf ENTRY and its other frames LOOP. In the HMMs of a GMM the two are the same.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from steps_py.algorithms.arrays import Integers
@@ -17,6 +19,14 @@ def cut(segments: Integers, first: int, last: int) -> Integers:
     kept = segments[np.searchsorted(starts, first, "right") - 1 : np.searchsorted(starts, last)].copy()
     kept[:, START] = np.maximum(kept[:, START] - first, 0)
     return kept
+
+
+def join(parts: Sequence[Integers], lengths: Sequence[int]) -> Integers:
+    """One after another, the first segment of each going on with the last before it. `lengths` are in frames."""
+    kept = [parts[0], *(part[1:] for part in parts[1:])]
+    joined = np.concatenate(kept)
+    joined[:, START] += np.repeat(np.cumsum([0, *lengths[:-1]]), [*map(len, kept)])
+    return joined
 
 
 def retime(segments: Integers, factor: float, frames: int) -> Integers:

@@ -11,11 +11,12 @@ from torch import Tensor
 from steps_py.algorithms.arrays import Floats, seeded
 from steps_py.algorithms.nnet import augment
 from steps_py.algorithms.nnet.fbank import Fbank
+from steps_py.algorithms.nnet.splicing import cross_fade
 from steps_py.algorithms.noise import colour, noise_gain
 from steps_py.errors import UserError
 from steps_py.kaldi.audio import FULL_SCALE, Recording, resample
 from steps_py.steps.frontend.noise_source import BROADBAND, Noise
-from steps_py.steps.nnet.examples import Example, ExampleStore
+from steps_py.steps.nnet.examples import Example, ExampleStore, Spliced, frames_of
 from steps_py.steps.nnet.options import Augmentation
 from steps_py.steps.nnet.plan import MICROPHONES
 
@@ -50,12 +51,13 @@ class Augmenter:
         self._dither = seeded("dither").standard_normal(1 << 16, np.float32) / FULL_SCALE
 
     def hear(
-        self, example: Example, frames: int, pool: tuple[int, ...], with_clean: bool, rng: np.random.Generator
+        self, example: Spliced, frames: int, pool: tuple[int, ...], with_clean: bool, rng: np.random.Generator
     ) -> Heard:
         """The speed follows from `frames`. Calls with the same `pool` draw on the same clips of noise."""
         options, fbank = self.options, self.fbank
-        speech = self.store.audio(example, example.first * fbank.hop, fbank.samples_for(example.frames))
-        speech = augment.at_speed(speech, example.frames / frames, fbank.samples_for(frames))
+        pieces = [self.store.audio(one, one.first * fbank.hop, fbank.samples_for(one.frames)) for one in example]
+        speech = cross_fade(pieces, fbank.size - fbank.hop)
+        speech = augment.at_speed(speech, frames_of(example) / frames, fbank.samples_for(frames))
         speech = speech - speech.mean()
         if in_room := rng.random() < options.reverb_share:
             speech = augment.reverberate(speech, self._response(rng))

@@ -1,7 +1,7 @@
 """From stored examples to batches. A batch depends on nothing but the seed and its place, so training can resume."""
 
-from collections.abc import Iterator
-from dataclasses import fields
+from collections.abc import Iterator, Sequence
+from dataclasses import fields, replace
 
 import numpy as np
 import torch
@@ -12,10 +12,11 @@ from steps_py.algorithms.nnet import segments as columns
 from steps_py.algorithms.nnet.augment import mask_flags
 from steps_py.algorithms.nnet.fbank import Fbank
 from steps_py.algorithms.nnet.objective import PADDING, Batch
+from steps_py.algorithms.nnet.splicing import walks
 from steps_py.errors import UserError
 from steps_py.files import from_json
 from steps_py.steps.nnet.augmenter import QUIET_SNR, Augmenter, Heard
-from steps_py.steps.nnet.examples import Example, ExampleStore
+from steps_py.steps.nnet.examples import LONGEST_EXAMPLE, Example, ExampleStore, Spliced, frames_of
 from steps_py.steps.nnet.plan import LABELS, MICROPHONES, Labels, Plan, noise_kinds
 
 # Each new shape makes torch compile its kernels again, so lengths are padded to few values.
@@ -23,7 +24,7 @@ _LENGTH_STEP = 12
 _BATCHES_IN_A_POOL = 40
 _HELD_OUT_FRAMES = 30_000
 
-Group = list[tuple[Example, int]]  # examples, and the frames that each is stretched to
+Group = list[tuple[Spliced, int]]  # examples, and the frames that each is stretched to
 
 
 class Batches:
@@ -44,7 +45,7 @@ class Batches:
     def epoch(self, epoch: int) -> list[Group]:
         """This process's groups. All processes get equally many, of like lengths at each step."""
         rng, speed = seeded("epoch", self.plan.schedule.seed, epoch), self.plan.augmentation.speed
-        groups, world = self._groups(self.training, speed, rng), self.plan.processes
+        groups, world = self._groups(self._spliced(rng), speed, rng), self.plan.processes
         steps = rng.permutation(-(-len(groups) // world)).tolist()
         return [groups[(step * world + self.rank) % len(groups)] for step in steps]
 
@@ -56,12 +57,26 @@ class Batches:
     def held_out_batches(self) -> Iterator[Batch]:
         """The same each time. With augmentation, a small set is heard in several conditions."""
         copies = _HELD_OUT_FRAMES // sum(example.frames for example in self.held_out) if self.augmenter else 1
-        groups = self._groups(self.held_out * min(max(copies, 1), 4), 0, seeded("held out"))
+        groups = self._groups([(example,) for example in self.held_out] * min(max(copies, 1), 4), 0, seeded("held out"))
         for number in range(self.rank, len(groups), self.plan.processes):
             yield self._batch(groups[number], (-1,), 0, seeded("held out", number))
 
-    def _groups(self, examples: list[Example], speed: float, rng: np.random.Generator) -> list[Group]:
-        lengths = np.array([example.frames for example in examples]) * rng.uniform(1 - speed, 1 + speed, len(examples))
+    def _spliced(self, rng: np.random.Generator) -> list[Spliced]:
+        if not (chance := self.plan.augmentation.splice):
+            return [(example,) for example in self.training]
+        speakers: dict[str, list[Example]] = {}
+        for example in self.training:
+            speakers.setdefault(self.labels.speakers[example.key], []).append(example)
+        return [
+            tuple(replace(own[n], first=own[n].first + first, frames=frames) for n, first, frames in walk)
+            for own in speakers.values()
+            for walk in walks(
+                [*map(self.store.segments, own)], [one.frames for one in own], chance, LONGEST_EXAMPLE, rng
+            )
+        ]
+
+    def _groups(self, examples: Sequence[Spliced], speed: float, rng: np.random.Generator) -> list[Group]:
+        lengths = np.array([*map(frames_of, examples)]) * rng.uniform(1 - speed, 1 + speed, len(examples))
         lengths = np.maximum(np.rint(lengths), 1).astype(int)
         order = np.lexsort([rng.random(len(examples)), -np.array([*map(self._padded, lengths.tolist())])]).tolist()
         groups, first = [], 0
@@ -87,17 +102,16 @@ class Batches:
             if self.augmenter:
                 heard = self.augmenter.hear(example, frames, pool, bool({"mask", "clean"} & {*description.heads}), rng)
             else:
-                heard = Heard(torch.from_numpy(self.store.features(example)))
+                heard = Heard(torch.from_numpy(np.concatenate([*map(self.store.features, example)])))
             features[row, :frames] = heard.features
             if kept is not None:
                 kept[row, :frames] = torch.from_numpy(mask_flags(frames, description.inputs, masking, rng))
             outputs = -(-frames // subsampling)
-            segments.append(
-                columns.retime(self.store.segments(example), frames / example.frames / subsampling, outputs)
-            )
+            aligned = columns.join([*map(self.store.segments, example)], [piece.frames for piece in example])
+            segments.append(columns.retime(aligned, frames / frames_of(example) / subsampling, outputs))
             pdfs[row, :outputs] = torch.from_numpy(columns.frame_pdfs(segments[-1], outputs))
             for name in description.heads:
-                target = self._target(name, example.key, heard, segments[-1], outputs)
+                target = self._target(name, example[0].key, heard, segments[-1], outputs)
                 if name not in targets:
                     targets[name] = target.new_zeros(*pdfs.shape, *target.shape[1:])
                 targets[name][row, :outputs] = target

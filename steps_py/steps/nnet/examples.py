@@ -125,6 +125,13 @@ class Example:
     frames: int
 
 
+Spliced = tuple[Example, ...]  # pieces that are heard as one utterance
+
+
+def frames_of(spliced: Spliced) -> int:
+    return sum(piece.frames for piece in spliced)
+
+
 class ExampleStore:
     def __init__(self, shards: Sequence[ShardFiles], dimension: int) -> None:
         self.shards, self.dimension = shards, dimension

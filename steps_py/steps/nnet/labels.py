@@ -30,7 +30,7 @@ def read_labels(data: DataDir, targets: list[str], augmentation: Augmentation, h
     for name, table in tables.items():
         numbers = {value: n for n, value in enumerate(dict.fromkeys(["clean", *sorted(table.values())]))}
         classes[name] = {key: numbers[value] for key, value in sorted(table.items())}
-    return Labels(_held_out(data, held_out), classes, snrs)
+    return Labels(_held_out(data, held_out), classes, snrs, data["utt2spk"] if augmentation.splice else {})
 
 
 def _held_out(data: DataDir, share: float) -> list[str]:

@@ -24,6 +24,7 @@ class Augmentation:
     microphone_share: float = option(0.0, "Share that goes through one of 7 coloured microphones.", low=0, high=1)
     speed: float = option(0.0, "Change the speed by up to this fraction.", low=0, high=0.3)
     warp: float = option(0.0, "Move formants by up to this fraction.", low=0, high=0.3)
+    splice: float = option(0.0, "Chance of a jump from a state to a like one of the speaker's.", low=0, high=1)
     masking: float = option(0.0, "Width of SpecAugment's masks; 1 is usual.", low=0, high=4)
 
     @property

@@ -25,6 +25,7 @@ class Labels:
     held_out: list[str]
     classes: dict[str, dict[str, int]]  # by auxiliary target
     snrs: dict[str, float]
+    speakers: dict[str, str]  # if utterances are spliced
 
 
 @dataclass(frozen=True)
