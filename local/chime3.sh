@@ -47,3 +47,14 @@ recognise() {
   done
   score_as_the_challenge "$1" "$3"
 }
+
+# train_on_beamformer METHOD: data/SET_METHOD for every set, and GMMs up to exp/METHOD+sat with their results.
+train_on_beamformer() {
+  local set
+  for set in "${sets[@]}"; do
+    steps-py beamform "${train[@]}" --method "$1" "data/${set}_array" "data/${set}_$1"
+  done
+  add_features "$1" "${sets[@]}"
+  train_gmms "$1" "data/tr05_multi_$1" "$leaves" "$gaussians"
+  recognise "$1+sat" "$1+sat" "$1"
+}

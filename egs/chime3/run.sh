@@ -47,12 +47,7 @@ if stage 3 "GMMs on channel 5"; then
 fi
 
 if stage 4 "GMMs on the baseline beamformer"; then
-  for set in "${sets[@]}"; do
-    steps-py beamform "${train[@]}" --method srp-mvdr "data/${set}_array" "data/${set}_srp-mvdr"
-  done
-  add_features srp-mvdr "${sets[@]}"
-  train_gmms srp-mvdr data/tr05_multi_srp-mvdr "$leaves" "$gaussians"
-  recognise srp-mvdr+sat srp-mvdr+sat srp-mvdr
+  train_on_beamformer srp-mvdr
 fi
 
 if stage 5 "DNN and CNN-DNN on the baseline beamformer"; then
@@ -85,12 +80,7 @@ if [[ -d data/tr05_orig_clean && -d data/backgrounds ]] && stage 6 "exemplars: t
 fi
 
 if stage 7 "our best front end and network, and the unpruned language model"; then
-  for set in "${sets[@]}"; do
-    steps-py beamform "${train[@]}" --method mask-mvdr "data/${set}_array" "data/${set}_mask-mvdr"
-  done
-  add_features mask-mvdr "${sets[@]}"
-  train_gmms mask-mvdr data/tr05_multi_mask-mvdr "$leaves" "$gaussians"
-  recognise mask-mvdr+sat mask-mvdr+sat mask-mvdr
+  train_on_beamformer mask-mvdr
   noise=""
   [[ ! -d data/backgrounds ]] || noise=data/backgrounds
   train_network "conformer-$networks" data/fbank/tr05_multi_mask-mvdr mask-mvdr+sat mask-mvdr+conformer \
