@@ -87,3 +87,14 @@ combine_decodes() {
       "data/$set" data/lang_test "${members[@]/%//decode_$set}" "exp/$1/decode_$set"
   done
 }
+
+# add_scores SYSTEM FIRST_SYSTEM MODEL DATA_ROOT DEV_SET TEST_SET...: exp/MODEL decodes within the first system's lattices.
+add_scores() {
+  local system=$1 first=exp/$2 model=exp/$3 root=$4 dev=$5 set
+  for set in "${@:5}"; do
+    steps-py make-graph "${decode[@]}" --lattices "$first/decode_$set" data/lang "$model" "exp/$system/graph_$set"
+    scoring_options "$system" "$dev" "$root/$set"
+    steps-py decode "${decode[@]}" "${scoring[@]}" --model-dir "$model" \
+      "exp/$system/graph_$set" "$root/$set" "exp/$system/decode_$set"
+  done
+}

@@ -64,13 +64,13 @@ if stage 4 "exemplar enhancement before that GMM"; then
   fi
 fi
 
-if stage 5 "a Conformer, alone and combined with the GMM"; then
+if stage 5 "a Conformer, alone and with the GMM as a second pass"; then
   add_filter_banks train dev test
   if ((suits[large])); then network=conformer-paper; else network=conformer-laptop; fi
   train_network "$network" data/fbank/train gmm+deltas conformer --epochs "${epochs:-${suits[suggested_epochs]}}" \
-    --noise "${noise:-white,pink,brown}" --snrs 5,30 --clean-share 0.3 --lm-weight 0.5
+    --noise "${noise:-white,pink,brown}" --snrs 5,30 --clean-share 0.3 --lm-weight 0.5 --splice 0.25
   evaluate conformer conformer data/fbank dev test
-  combine_decodes conformer+gmm+mbr mbr "dev test" conformer gmm+sat+mllr
+  add_scores conformer+gmm+sat conformer gmm+sat data dev test
 fi
 
 if stage 20 "results, and the system with the fewest errors on the dev set"; then

@@ -49,6 +49,28 @@ def best_paths(lattices: Sequence[Lattice], lm_weights: Floats, penalties: Float
     return _trace_back(arrivals, np.append(sources, 0), np.append(words, 0), offsets[1:] - 1)
 
 
+def near_best(lattice: Lattice, lm_weight: float, penalty: float, beam: float) -> list[tuple[int, int, int, float]]:
+    """The source, target, word and cost of each arc on a path within `beam` of the best; the start's come first.
+
+    Each path's costs add up to its distance from the best, and come as early as they can, which suits a beam search.
+    """
+    sources, targets = lattice.sources, lattice.targets
+    costs = lattice.graph_costs + lattice.acoustic_costs.astype(float) / lm_weight + penalty * (lattice.words != 0)
+    depths = _depths(sources, targets, lattice.states)[sources]
+    layers = [np.flatnonzero(depths == depth) for depth in np.unique(depths)]
+    before, after = np.full((2, lattice.states), np.inf)
+    before[lattice.start] = after[-1] = 0
+    for early, late in zip(layers, layers[::-1], strict=True):
+        np.minimum.at(before, targets[early], before[sources[early]] + costs[early])
+        np.minimum.at(after, sources[late], after[targets[late]] + costs[late])
+    kept = np.flatnonzero(before[sources] + costs + after[targets] < after[lattice.start] + beam)
+    kept = kept[np.argsort(sources[kept] != lattice.start, kind="stable")]
+    losses = costs[kept] + after[targets[kept]] - after[sources[kept]]
+    return list(
+        zip(*(column.tolist() for column in (sources[kept], targets[kept], lattice.words[kept], losses)), strict=True)
+    )
+
+
 def _depths(sources: Integers, targets: Integers, states: int) -> Integers:
     """The most arcs on any way to each state."""
     depths, waiting = np.zeros(states, int), np.bincount(targets, minlength=states)

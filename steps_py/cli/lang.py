@@ -5,6 +5,7 @@ from steps_py.jobs.launcher import Jobs
 from steps_py.steps.lang.format_lm import GrammarOptions, format_lm
 from steps_py.steps.lang.make_graph import GraphOptions, make_graph
 from steps_py.steps.lang.prepare_lang import LangOptions, prepare_lang
+from steps_py.steps.lang.utterance_graphs import make_utterance_graphs
 
 
 @step_command("prepare-lang", "DICT OOV_WORD [TMP_DIR] LANG")
@@ -30,5 +31,8 @@ def grammar(
 
 @step_command("make-graph", "LANG MODEL GRAPH")
 def graph(source: Path, model: Path, out: Path, options: GraphOptions, jobs: Jobs) -> None:
-    """Compile the decoding graph of a grammar and a model."""
-    make_graph(source, model, out, options, jobs)
+    """Compile the decoding graph of a grammar and a model.
+
+    With --lattices, decoding with GRAPH adds this model's scores to those of the system that made them.
+    """
+    (make_utterance_graphs if options.lattices else make_graph)(source, model, out, options, jobs)

@@ -106,7 +106,7 @@ class Step:
 def _stored_value(task: Task) -> Any:
     status = task.status()
     assert status is not None
-    if task.call.function.partition(":")[0] not in sys.modules:  # it was called by name, and returns plain JSON
+    if task.call.by_name:
         return status.value
     return from_json(to_json(status.value), get_type_hints(pkgutil.resolve_name(task.call.function))["return"])
 

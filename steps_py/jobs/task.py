@@ -24,6 +24,7 @@ LOG_VARIABLE = "STEPS_PY_TASK_LOG"
 class Call(Generic[R]):
     function: str  # module:name
     arguments: dict[str, Any]  # as JSON
+    by_name: bool = False  # then the submitter does not import the function, and takes its result as plain JSON
 
 
 def call(function: Callable[Concatenate[Path, P], R], *args: P.args, **kwargs: P.kwargs) -> Call[R]:
@@ -34,7 +35,7 @@ def call(function: Callable[Concatenate[Path, P], R], *args: P.args, **kwargs: P
 
 def call_by_name(function: str, **arguments: Any) -> Call[Any]:
     """For a `module:name` that is slow to import, as all are that need torch. Only its task then does."""
-    return Call(function, from_json(to_json(arguments), dict))
+    return Call(function, from_json(to_json(arguments), dict), by_name=True)
 
 
 @dataclass(frozen=True)

@@ -56,7 +56,7 @@ class ModelDir:
         self.model = require(path / "final.mdl", f"Is {path} a finished model directory?").absolute()
         self.processing = Processing.of_model(path)
         self.network = read_description(path)
-        self.subsampling = subsampling_of(path)
+        self.subsampling = self.network.subsampling if self.network else 1
         self.is_speaker_adapted = (path / "final.alimdl").exists()
         # The model for features that have no speaker transform yet.
         self.first_pass_model = self.path / "final.alimdl" if self.is_speaker_adapted else self.model

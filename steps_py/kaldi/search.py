@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 LATTICES = "lat.gz"
 # Kaldi's decoders log this once for each utterance.
 DECODED_MARK = "Log-like per frame for utterance"
+_OWN_GRAPH_WIDENING = 4
 
 
 @dataclass(frozen=True)
@@ -30,8 +31,14 @@ class SearchOptions:
         return SearchOptions(self.beam, self.max_active, self.lattice_beam, self.acwt, self.max_mem)
 
 
-def decoder_flags(options: SearchOptions) -> list[str]:
-    search = flags(beam=options.beam, max_active=options.max_active, acoustic_scale=options.acwt, allow_partial=True)
+def graph_specifier(graph: Path) -> str:
+    return f"scp:{graph}" if graph.suffix == ".scp" else str(graph)
+
+
+def decoder_flags(options: SearchOptions, graph: Path) -> list[str]:
+    # An utterance's own graph is small, and has no way around a stretch that fits badly.
+    beam = options.beam * (_OWN_GRAPH_WIDENING if graph.suffix == ".scp" else 1)
+    search = flags(beam=beam, max_active=options.max_active, acoustic_scale=options.acwt, allow_partial=True)
     # In heavy noise, Kaldi's default determinisation can take a hundred times as long as the search.
     return search + flags(lattice_beam=options.lattice_beam, max_mem=options.max_mem, phone_determinize=False)
 
@@ -53,10 +60,10 @@ def make_lattices(
 
     decoder = [
         "latgen-faster-mapped",
-        *decoder_flags(options),
+        *decoder_flags(options, graph),
         transitions,
-        graph,
-        "ark:-",
+        graph_specifier(graph),
+        "ark,s,cs:-",
         "ark:-",
         f"ark,t:{folder}/words",
     ]

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from steps_py.algorithms.lattice import Lattice, best_paths
+from steps_py.algorithms.lattice import Lattice, best_paths, near_best
 
 
 def random_lattice(rng):
@@ -39,4 +39,19 @@ def test_a_lattice_without_a_path_gives_no_words():
     none, one = np.zeros(0, int), np.ones(1, int)
     empty, dead_end = Lattice(1, 0, none, none, none, none, none), Lattice(3, 0, 0 * one, one, one, one, one)
     assert best_paths([empty], np.ones(1), np.ones(1)) == [[()]]
+    assert near_best(dead_end, 1, 0, 5) == []
     assert best_paths([empty, dead_end], np.ones(1), np.ones(1)) == [[()], [()]]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_near_best_keeps_the_paths_in_the_beam_at_their_distances(seed):
+    lattice = random_lattice(np.random.default_rng(seed))
+    costs = lattice.graph_costs + lattice.acoustic_costs / 10 + 0.5 * (lattice.words != 0)
+    paths = list(all_paths(lattice, lattice.start))
+    best = min(costs[path].sum() for path in paths)
+    wanted = sorted(costs[path].sum() - best for path in paths if costs[path].sum() < best + 2)
+    sources, targets, words, losses = map(np.array, zip(*near_best(lattice, 10, 0.5, 2), strict=True))
+    kept = Lattice(lattice.states, sources[0], sources, targets, words, losses, 0 * losses)
+    found = sorted(losses[path].sum() for path in all_paths(kept, kept.start))
+    np.testing.assert_allclose(found[: len(wanted)], wanted, atol=1e-9)
+    assert losses.min() > -1e-9 and len(sources) == len({a for p in paths if costs[p].sum() < best + 2 for a in p})

@@ -91,3 +91,9 @@ def test_the_manuals_front_ends_on_arrays(stack):
 def test_every_step_is_in_the_reference():
     listed = set(re.findall(r"`([a-z-]+)[ `]", (ROOT / "docs/steps.md").read_text()))
     assert listed >= {name for names in FAMILIES.values() for name in names}
+
+
+def test_a_decode_that_was_adapted_to_transcripts_is_not_packed(digits, tmp_path):
+    steps("align", "--nj", 1, digits / "dev", digits / "lang", digits / "mono", tmp_path / "ali")
+    steps("adapt", "--nj", 1, digits / "mono/graph", digits / "dev", tmp_path / "ali", tmp_path / "decode")
+    assert "adapted to transcripts" in refused("pack", tmp_path / "decode", tmp_path / "system")

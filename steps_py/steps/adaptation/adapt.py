@@ -57,6 +57,6 @@ def _marginalise(decoding: Decoding, out: Path, options: AdaptOptions, jobs: Job
             decoding.search(
                 step,
                 "decode",
-                lambda _, part: call(missing_data.decode_shard, part, model, bands, decoding.graph, search),
+                lambda part, graph: call(missing_data.decode_shard, part, model, bands, graph, search),
             )
             decoding.publish(step, options, [Stage(options.method)])

@@ -13,7 +13,7 @@ from steps_py.kaldi.programs import output_of
 from steps_py.kaldi.search import SearchOptions, make_lattices
 from steps_py.steps.compensation.feature_domain import cepstra_of, log_mel_stage
 from steps_py.steps.gmm.decode_tasks import Features
-from steps_py.steps.gmm.decoding import Decoding, SpeakerGroup
+from steps_py.steps.gmm.decoding import Decoding
 
 if TYPE_CHECKING:
     from steps_py.algorithms.arrays import Floats
@@ -42,9 +42,16 @@ def decode_in_environment(
 ) -> None:
     stage = decoding.data.read_chain().features[0]
 
-    def decode(group: SpeakerGroup, features: Features) -> Call[list[str]]:
+    def decode(features: Features, graph: Path) -> Call[list[str]]:
         return call(
-            decode_compensated, features, decoding.model.path, decoding.graph, stage, method, iterations, search
+            decode_compensated,
+            features,
+            decoding.model.path,
+            graph,
+            stage,
+            method,
+            iterations,
+            search,
         )
 
     decoding.search(step, "decode", decode)

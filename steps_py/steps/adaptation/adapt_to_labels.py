@@ -18,7 +18,7 @@ from steps_py.kaldi.tables import Table, read_table
 from steps_py.steps.adaptation.observations import Labels
 from steps_py.steps.adaptation.options import AdaptOptions
 from steps_py.steps.gmm.decode_tasks import Features
-from steps_py.steps.gmm.decoding import Decoding, SpeakerGroup
+from steps_py.steps.gmm.decoding import Decoding
 from steps_py.steps.gmm.speaker_transforms import joined_transforms
 
 SUMMARY = "adaptation.tsv"
@@ -45,9 +45,8 @@ def adapt_to_labels(decoding: Decoding, labels_dir: Path, out: Path, options: Ad
             decoding.split(step, jobs.nj, jobs.nj)
             _run(step, decoding, labels, joined_transforms(step, transforms, decoding.data), *owners, options, jobs)
             earlier = read_chain(transform_dir).moved(transform_dir, step.out).adaptation if transforms else []
-            decoding.publish(
-                step, options, [*earlier, replace(Stage.of(options.method, options), files={"tree": "regtree"})]
-            )
+            settings = Stage.of("", options).options | {"supervised": labels.is_supervised}
+            decoding.publish(step, options, [*earlier, Stage(options.method, settings, {"tree": "regtree"})])
 
 
 def _owners(data: DataDir, per: str) -> Table:
@@ -91,16 +90,14 @@ def _run(
     _report(rows, options, step)
     folders = {name: done.folder for done in estimates for name in done.value}
 
-    def decode(group: SpeakerGroup, features: Features) -> Call[list[str]]:
+    def decode(features: Features, graph: Path) -> Call[list[str]]:
         features = replace(features, transforms=transforms)
         own = {key: names[owners[key]] for key in read_table(features.shard / "utt2spk")}
         if options.method == "regtree-fmllr":
             archives = [done.folder / tasks.TRANSFORMS for done in estimates]
-            return call(
-                tasks.decode_with_feature_transforms, features, model, tree, own, archives, decoding.graph, search
-            )
+            return call(tasks.decode_with_feature_transforms, features, model, tree, own, archives, graph, search)
         means = {key: folders[name] / f"{name}.npy" for key, name in own.items() if name in folders}
-        return call(tasks.decode_with_means, features, model, means, decoding.graph, search)
+        return call(tasks.decode_with_means, features, model, means, graph, search)
 
     decoding.search(step, "decode", decode)
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from steps_py.errors import UserError, some
-from steps_py.files import read_text
 from steps_py.jobs.record import content_digest, read_record
 from steps_py.jobs.step import Step
 from steps_py.jobs.task import call
@@ -14,6 +13,7 @@ from steps_py.kaldi.programs import Command, gunzipped, run
 from steps_py.kaldi.shards import features_digest, split_by_speaker, write_shards
 from steps_py.kaldi.tables import Table, read_scp, write_table
 from steps_py.steps.data.feature_store import STORE_FEATURES
+from steps_py.steps.gmm.alignment_tasks import tolerating_no_alignment
 from steps_py.steps.gmm.decode_tasks import Features, lattice_posteriors
 from steps_py.steps.gmm.speaker_transforms import joined_transforms
 
@@ -78,9 +78,5 @@ def store_posteriors(folder: Path, archive: Path, is_alignments: bool, acwt: flo
     source: Command = ["ali-to-post", f"ark:{gunzipped(archive)}", "ark:-"]
     if not is_alignments:
         source = lattice_posteriors([archive], acwt)
-    try:
+    with tolerating_no_alignment():  # a job in which nothing aligned leaves an empty archive
         run(source, ["copy-post", "ark:-", "ark,scp:post.ark,post.scp"], cwd=folder)
-    except UserError as error:
-        # Kaldi's programs fail on an empty archive, which a job in which nothing aligned leaves.
-        if "exited with status 1\n" not in str(error) or read_text(folder / "post.scp"):
-            raise

@@ -70,7 +70,12 @@ def _sweep(
     estimate = call(tasks.estimate_all, model, lang, additions, observations.of(order[usable:]), classes, options)
     estimated = step.run_one("estimate", estimate)
     [shard] = write_shards(decoding.data, [decoding.data.utterances], step.work / "shards")
-    fixed = Features(shard.folder, decoding.model.processing), model, decoding.graph, options.only_search()
+    fixed = (
+        Features(shard.folder, decoding.model.processing),
+        model,
+        decoding.graphs.of_shard(shard.folder),
+        options.only_search(),
+    )
     files = [estimated.folder / point.file for point in estimated.value]
     calls = [
         call(tasks.count_errors, list(part), *fixed, decoding.data.path, setting) for part in even_parts(files, jobs.nj)

@@ -19,13 +19,10 @@ from steps_py.kaldi.model_dir import numbered_files
 from steps_py.kaldi.programs import GZIP, gunzipped, reading, run
 from steps_py.kaldi.search import LATTICES
 from steps_py.kaldi.split import even_parts
-from steps_py.kaldi.tables import Table, read_scp, read_symbols, read_table, select, write_table
+from steps_py.kaldi.tables import Table, read_scp, read_table, select, write_table
 from steps_py.steps.combination.options import CombineOptions
-from steps_py.steps.gmm.decoding import STALE, publish_lattices
-from steps_py.steps.scoring import result
-from steps_py.steps.scoring.result import Setting
-
-_UNSCORED = Setting(10, 0.0)
+from steps_py.steps.gmm.decoding import STALE, check_vocabulary, publish_lattices
+from steps_py.steps.scoring.result import Setting, setting_of
 
 
 def combine_hypotheses(
@@ -42,7 +39,7 @@ def combine_hypotheses(
     archives = [
         numbered_files(source, "lat.{}.gz", f"--method {options.method} combines decodes.") for source in sources
     ]
-    settings = settings or [*map(_setting, sources)]
+    settings = settings or [*map(setting_of, sources)]
     if options.method == "map":  # scores can only be compared at one weight
         settings = [settings[0]] * len(sources)
     inputs = {"lattices": digest([*map(content_digest, archives), settings, data.utterances])}
@@ -70,23 +67,11 @@ def combine_hypotheses(
         Chain(decoder=Stage(options.method, Stage.of("", options).options, members | words)).write(step.staging)
 
 
-def _setting(decode: Path) -> Setting:
-    """The weights that scoring chose make a system's path scores into posteriors."""
-    if not (decode / result.FILE).exists():
-        return _UNSCORED
-    return result.read_result(decode / result.FILE).setting
-
-
 def _check(lang: Lang, sources: Sequence[Path], method: str) -> None:
     scales = set()
     for source in sources:
+        check_vocabulary(source, lang)
         chain = read_chain(source)
-        path = source / chain.decoder.files.get("words", "") if chain.decoder else source
-        words = path if path.is_file() else source.absolute().parent / "graph/words.txt"
-        if words.exists() and (
-            differing := sorted({word for word, _ in read_symbols(words).items() ^ lang.words.items()})
-        ):
-            raise UserError(f"{source} was decoded with another vocabulary than {lang.path} has ({some(differing)}).")
         is_gmm = not chain.scorer or chain.scorer.name == "gmm"
         scales.add(digest([chain.features, chain.feature_stages]) if is_gmm else "scaled likelihoods")
     if method == "map" and len(scales) > 1:

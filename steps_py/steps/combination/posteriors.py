@@ -13,6 +13,7 @@ from steps_py.jobs.step import Output, open_step
 from steps_py.jobs.task import call
 from steps_py.kaldi.chain import Chain, Stage
 from steps_py.kaldi.datadir import DataDir
+from steps_py.kaldi.graph_dir import GRAPH, check_graph
 from steps_py.kaldi.model_dir import numbered_files
 from steps_py.kaldi.network_files import WEIGHTS, read_description
 from steps_py.kaldi.search import DECODED_MARK
@@ -21,7 +22,7 @@ from steps_py.kaldi.tables import select, write_table
 from steps_py.steps.combination.experts import Panel, model_of, read_panel
 from steps_py.steps.combination.options import CombineOptions
 from steps_py.steps.data.derived import Streams
-from steps_py.steps.gmm.decoding import STALE, check_graph, publish_lattices
+from steps_py.steps.gmm.decoding import STALE, publish_lattices
 
 _MOST_STREAMS = 8
 
@@ -36,7 +37,7 @@ def combine_posteriors(
     jobs: Jobs,
 ) -> None:
     graph, streams = (
-        require(graph_dir / "HCLG.fst", "Give the graph of one of the models.").absolute(),
+        require(graph_dir / GRAPH, "Give the graph of one of the models.").absolute(),
         Streams(sources),
     )
     model = (model_dir or model_of(streams) or graph.parents[1]).resolve()

@@ -82,7 +82,13 @@ def index_alignments(folder: Path, archives: list[Path], transforms: list[Path])
     """Make another directory's alignments readable by key, whatever its number of jobs."""
     run(["gzip", "-dc", *archives], ["copy-int-vector", "ark:-", WRITE_ALIGNMENTS], cwd=folder)
     if transforms:
-        run(["cat", *transforms], ["copy-matrix", "ark:-", f"ark,scp:{TRANSFORMS},trans.scp"], cwd=folder)
+        index_transforms(folder, transforms)
+
+
+def index_transforms(folder: Path, files: list[Path]) -> list[str]:
+    """Returns their speakers."""
+    run(["cat", *files], ["copy-matrix", "ark:-", f"ark,scp:{TRANSFORMS},trans.scp"], cwd=folder)
+    return list(read_table(folder / "trans.scp"))
 
 
 def apply_transforms(folder: Path, shard: Path, features: Path, indexed: Path) -> bool:

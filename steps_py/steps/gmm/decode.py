@@ -36,7 +36,9 @@ def decode_with_gmm(decoding: Decoding, out: Path, options: DecodeOptions, jobs:
             adaptation = [replace(stage, options=vars(options)) for stage in stages]
         search = options.only_search()
         decoding.search(
-            step, "decode", lambda _, features: call(tasks.decode_shard, features, model, decoding.graph, search)
+            step,
+            "decode",
+            lambda part, graph: call(tasks.decode_shard, part, model, graph, search),
         )
         decoding.publish(step, options, adaptation)
 
@@ -45,7 +47,9 @@ def _adaptation_pass(step: Step, decoding: Decoding, model: Path, options: Decod
     beams = (options.first_beam, options.first_max_active, min(4.0, options.lattice_beam))
     narrow = SearchOptions(*beams, options.acwt, options.max_mem)
     decoding.search(
-        step, f"pass{number}", lambda _, features: call(tasks.decode_shard, features, model, decoding.graph, narrow)
+        step,
+        f"pass{number}",
+        lambda part, graph: call(tasks.decode_shard, part, model, graph, narrow),
     )
     silence = decoding.lang.value("phones/silence.csl")
 

@@ -6,41 +6,44 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from steps_py.console import warn
-from steps_py.errors import UserError, require, some
-from steps_py.files import read_text, write_atomically
-from steps_py.jobs.record import content_digest, read_record
+from steps_py.errors import UserError, some
+from steps_py.files import write_atomically
 from steps_py.jobs.step import Done, Output, Step
 from steps_py.jobs.task import Call, call
-from steps_py.kaldi.chain import Stage
+from steps_py.kaldi.chain import Stage, read_chain
 from steps_py.kaldi.datadir import DataDir
+from steps_py.kaldi.graph_dir import Graphs, check_graph
 from steps_py.kaldi.lang import Lang
-from steps_py.kaldi.model_dir import ModelDir, read_info, subsampling_of
+from steps_py.kaldi.model_dir import ModelDir
 from steps_py.kaldi.search import DECODED_MARK, LATTICES, SearchOptions
 from steps_py.kaldi.shards import Shard, features_digest, split_by_speaker, write_shards
 from steps_py.kaldi.split import even_parts
+from steps_py.kaldi.tables import read_symbols
 from steps_py.steps.gmm import decode_tasks as tasks
 from steps_py.steps.gmm.decode_tasks import Features
 
 STALE = ("lat.*.gz", "trans.[0-9]*", "num_jobs", "chain.json", "wer_[0-9]*", "scoring_kaldi")
 
 
-def check_graph(graph_dir: Path, model_dir: Path) -> None:
-    Lang(graph_dir).check_phones_of(model_dir)
-    record, counted, tree = read_record(graph_dir), graph_dir / "num_pdfs", model_dir / "tree"
-    other_tree = record and record.inputs.get("tree") not in (None, content_digest([tree]))
-    # A network with fewer frames than its GMM has that GMM's tree, but other transitions.
-    other_kind = record and record.inputs.get("subsampling", "1") != str(subsampling_of(model_dir))
-    leaves = str(read_info("tree-info", tree)["num-pdfs"]) if counted.exists() and tree.exists() else ""
-    if other_tree or other_kind or (leaves and read_text(counted).strip() != leaves):
-        raise UserError(f"{graph_dir} was made for another model than {model_dir}. Run make-graph again.")
+def check_vocabulary(decode: Path, lang: Lang) -> None:
+    """Upstream's decodes have no chain, and usually lie beside their graph."""
+    decoder = read_chain(decode).decoder
+    path = decode / decoder.files.get("words", "") if decoder else decode
+    words = path if path.is_file() else decode.absolute().parent / "graph/words.txt"
+    if words.exists() and (differing := sorted({word for word, _ in read_symbols(words).items() ^ lang.words.items()})):
+        raise UserError(f"{decode} was decoded with another vocabulary than {lang.path} has ({some(differing)}).")
 
 
 def publish_lattices(step: Step, results: Sequence[Done[list[str]]], utterances: Sequence[str]) -> None:
     """From tasks that each wrote LATTICES, and returned the utterances in them."""
     _warn_of_missing(step, utterances, {key for done in results for key in done.value})
-    for job, done in enumerate(results, 1):
-        step.keep(done.folder / LATTICES, f"lat.{job}.gz")
-    write_atomically(step.staging / "num_jobs", f"{len(results)}\n")
+    keep_lattices(step, [done.folder / LATTICES for done in results])
+
+
+def keep_lattices(step: Step, archives: Sequence[Path]) -> None:
+    for job, archive in enumerate(archives, 1):
+        step.keep(archive, f"lat.{job}.gz")
+    write_atomically(step.staging / "num_jobs", f"{len(archives)}\n")
 
 
 def _warn_of_missing(step: Step, utterances: Sequence[str], decoded: set[str]) -> None:
@@ -60,14 +63,14 @@ class SpeakerGroup:
 
 class Decoding:
     def __init__(self, graph_dir: Path, data_dir: Path, model_dir: Path) -> None:
-        self.graph = require(graph_dir / "HCLG.fst", "Make the graph with `steps-py make-graph`.").absolute()
+        self.graphs = Graphs(graph_dir)
         self.lang, self.data, self.model = Lang(graph_dir), DataDir(data_dir), ModelDir(model_dir)
         self.groups: list[SpeakerGroup] = []
         self.decoded: set[str] = set()
 
     def digests(self) -> dict[str, str]:
         return {
-            "graph": content_digest([self.graph]),
+            "graph": self.graphs.digest(),
             "model": self.model.digest(),
             "features": features_digest(self.data),
         }
@@ -78,6 +81,7 @@ class Decoding:
     def check(self) -> None:
         self.model.check_features(self.data)
         check_graph(self.lang.path, self.model.path)
+        self.graphs.check_utterances(self.data)
 
     def split(self, step: Step, groups: int, nj: int) -> None:
         parts = split_by_speaker(self.data, groups, say_if_fewer=False)
@@ -89,8 +93,13 @@ class Decoding:
     def features(self, group: SpeakerGroup, shard: Shard) -> Features:
         return Features(shard.folder, self.model.processing, group.transforms)
 
-    def search(self, step: Step, name: str, make_call: Callable[[SpeakerGroup, Features], Call[list[str]]]) -> None:
-        calls = [make_call(group, self.features(group, piece)) for group in self.groups for piece in group.pieces]
+    def search(self, step: Step, name: str, make_call: Callable[[Features, Path], Call[list[str]]]) -> None:
+        """`make_call` gets the features and the graph of a piece."""
+        calls = [
+            make_call(self.features(group, piece), self.graphs.of_shard(piece.folder))
+            for group in self.groups
+            for piece in group.pieces
+        ]
         results = step.run(name, calls, len(self.data.utterances), DECODED_MARK)
         self.decoded = {key for result in results for key in result.value}
         remaining = iter(results)
@@ -103,12 +112,11 @@ class Decoding:
         joined = step.run("join", [call(tasks.join_lattices, group.lattices) for group in divided])
         for group, done in zip(divided, joined, strict=True):
             group.lattices = [done.folder / LATTICES]
+        keep_lattices(step, [group.lattices[0] for group in self.groups])
         for job, group in enumerate(self.groups, 1):
-            step.keep(group.lattices[0], f"lat.{job}.gz")
             if group.transforms:
                 step.keep(group.transforms, f"trans.{job}")
-        write_atomically(step.staging / "num_jobs", f"{len(self.groups)}\n")
-        graph_files = {"graph": self.graph, "words": self.lang.path / "words.txt"}
+        graph_files = {"graph": self.graphs.file, "words": self.lang.path / "words.txt"}
         decoder = replace(
             Stage.of("latgen", search.only_search()),
             files={role: os.path.relpath(path, step.out) for role, path in graph_files.items()},

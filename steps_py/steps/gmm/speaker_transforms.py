@@ -6,20 +6,13 @@ from steps_py.errors import UserError, some
 from steps_py.jobs.step import Step
 from steps_py.jobs.task import call
 from steps_py.kaldi.datadir import DataDir
-from steps_py.kaldi.programs import run
-from steps_py.kaldi.tables import read_table
-from steps_py.steps.gmm.alignment_tasks import TRANSFORMS
+from steps_py.steps.gmm.alignment_tasks import TRANSFORMS, index_transforms
 
 
 def joined_transforms(step: Step, files: list[Path], data: DataDir) -> Path | None:
     if not files:
         return None
-    joined = step.run_one("transforms", call(join_transforms, files))
+    joined = step.run_one("transforms", call(index_transforms, files))
     if missing := sorted(set(data.speakers) - set(joined.value)):
         raise UserError(f"{files[0].parent} has no transforms for {some(missing)}. Does it belong to {data.path}?")
     return joined.folder / TRANSFORMS
-
-
-def join_transforms(folder: Path, files: list[Path]) -> list[str]:
-    run(["cat", *files], ["copy-matrix", "ark:-", f"ark,scp:{TRANSFORMS},trans.scp"], cwd=folder)
-    return list(read_table(folder / "trans.scp"))

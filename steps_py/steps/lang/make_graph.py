@@ -9,8 +9,9 @@ from steps_py.jobs.launcher import Jobs
 from steps_py.jobs.record import content_digest
 from steps_py.jobs.step import Output, open_step
 from steps_py.jobs.task import call
+from steps_py.kaldi.graph_dir import GRAPH, STALE, model_digests
 from steps_py.kaldi.lang import Lang
-from steps_py.kaldi.model_dir import read_info, subsampling_of
+from steps_py.kaldi.model_dir import read_info
 from steps_py.kaldi.programs import Command, flags, run
 from steps_py.options import option
 
@@ -22,21 +23,20 @@ class GraphOptions:
     self_loop_scale: float = option(0.1, "Scale of self-loop probabilities; chain models need 1.", low=0)
     transition_scale: float = option(1.0, "Scale of the other transition probabilities.", low=0)
     remove_oov: bool = option(False, "Never recognise the OOV word.")
+    lattices: Path | None = option(None, "Another system's decode, whose words and scores stand in for the grammar.")
+    lattice_beam: float = option(6.0, "With --lattices: keep the paths that are this near to the best.", low=0.01)
 
 
 def make_graph(lang_dir: Path, model_dir: Path, out: Path, options: GraphOptions, jobs: Jobs) -> None:
     lang = Lang(lang_dir)
     grammar = require(lang_dir / "G.fst", "Add a grammar with `steps-py format-lm`, and give its output here.")
-    model, tree = (require(model_dir / name, "Train the model first.") for name in ("final.mdl", "tree"))
-    lang.check_phones_of(model_dir)
-    inputs = {"lang": lang.digest(), **{path.name: content_digest([path]) for path in (grammar, model, tree)}}
-    if (subsampling := subsampling_of(model_dir)) > 1:
-        inputs["subsampling"] = str(subsampling)
-    output = Output(out, "HCLG.fst", ("words.txt", "phones.txt", "phones", "num_pdfs"), sources=[lang_dir, model_dir])
+    inputs = model_digests(lang, model_dir) | {grammar.name: content_digest([grammar])}
+    model, tree = model_dir / "final.mdl", model_dir / "tree"
+    output = Output(out, GRAPH, STALE, sources=[lang_dir, model_dir])
     with open_step("make-graph", output, options, inputs, jobs) as step:
         if step:
             made = step.run_one("graph", call(compile_graph, lang_dir, model.absolute(), tree.absolute(), options))
-            for name in ("HCLG.fst", "num_pdfs", "disambig_tid.int"):
+            for name in (GRAPH, "num_pdfs", "disambig_tid.int"):
                 step.keep(made.folder / name)
             phone_files = [
                 name for name in lang.file_names if name.removeprefix("phones/").startswith(_COPIED_PHONE_FILES)
@@ -74,9 +74,9 @@ def compile_graph(folder: Path, lang_dir: Path, model: Path, tree: Path, options
         ["fstminimizeencoded"],
         ["add-self-loops", *flags(self_loop_scale=options.self_loop_scale, reorder=True), model],
         ["fstconvert", "--fst_type=const"],
-        stdout=folder / "HCLG.fst",
+        stdout=folder / GRAPH,
         cwd=folder,
     )
-    if (folder / "HCLG.fst").stat().st_size < 100:  # no more than a header
+    if (folder / GRAPH).stat().st_size < 100:  # no more than a header
         raise UserError(f"the graph is empty: no sentence of {lang.path / 'G.fst'} can be spelled with the lexicon.")
     write_atomically(folder / "num_pdfs", f"{shape['num-pdfs']}\n")

@@ -16,7 +16,7 @@ from steps_py.kaldi.lang import Lang
 from steps_py.kaldi.model_dir import numbered_files
 from steps_py.kaldi.programs import GZIP, gunzipped, run
 from steps_py.kaldi.search import LATTICES, lattice_keys
-from steps_py.steps.gmm.decoding import STALE
+from steps_py.steps.gmm.decoding import STALE, keep_lattices
 
 
 def rescore(old_dir: Path, new_dir: Path, source: Path, out: Path, jobs: Jobs) -> None:
@@ -34,11 +34,9 @@ def rescore(old_dir: Path, new_dir: Path, source: Path, out: Path, jobs: Jobs) -
         acceptors = step.run("grammar", [call(make_acceptor, grammar, old.words["#0"]) for grammar in grammars])
         before, after = (done.folder / "G.fst" for done in acceptors)
         results = step.run("rescore", [call(rescore_archive, archive, before, after) for archive in archives])
-        for job, done in enumerate(results, 1):
-            step.keep(done.folder / LATTICES, f"lat.{job}.gz")
+        keep_lattices(step, [done.folder / LATTICES for done in results])
         if lost := [key for done in results for key in done.value]:
             warn(f"no path of {some(lost)} is allowed by both grammars, so they will count as deletions.")
-        write_atomically(step.staging / "num_jobs", f"{len(archives)}\n")
         step.copy(source, ["frame_subsampling_factor"])
         chain = read_chain(source).moved(source, step.out)
         files = {role: os.path.relpath(path, step.out) for role, path in zip(("old", "new"), grammars, strict=True)}

@@ -35,10 +35,12 @@ def decode_with_network(
             return
         decoding.split(step, jobs.nj, jobs.nj)
         transforms = joined_transforms(step, files, decoding.data)
-        given = {"model_dir": decoding.model.path, "device": device, "graph": decoding.graph, "search": search}
+        given = {"model_dir": decoding.model.path, "device": device, "search": search}
         task = "steps_py.steps.nnet.running_tasks:decode_shard"
         decoding.search(
-            step, "decode", lambda _, part: call_by_name(task, features=replace(part, transforms=transforms), **given)
+            step,
+            "decode",
+            lambda part, graph: call_by_name(task, features=replace(part, transforms=transforms), graph=graph, **given),
         )
         write_atomically(step.staging / "frame_subsampling_factor", f"{decoding.model.subsampling}\n")
         earlier = read_chain(transform_dir).moved(transform_dir, step.out).adaptation if transform_dir else []

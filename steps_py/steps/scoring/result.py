@@ -58,3 +58,8 @@ class Result:
 
 def read_result(path: Path) -> Result:
     return read_versioned(path, Result, VERSION)
+
+
+def setting_of(decode: Path) -> Setting:
+    """The weights that scoring chose make a system's path scores into posteriors."""
+    return read_result(decode / FILE).setting if (decode / FILE).exists() else Setting(10, 0.0)

@@ -23,6 +23,8 @@ class Member:
     search: Stage
     adaptation: Stage | None  # a second pass of `adapt`
     setting: Setting
+    guide: "Member | None" = None  # its lattices stand in for the grammar; `graph` is then a lang directory
+    graph_options: Stage | None = None  # of make-graph, in that case
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,9 @@ from steps_py.jobs.step import Output, open_step
 from steps_py.kaldi import chain as chains
 from steps_py.kaldi import model_dir
 from steps_py.kaldi.chain import Stage, read_chain
+from steps_py.kaldi.lang import Lang
 from steps_py.steps.data.feature_options import KINDS
+from steps_py.steps.lang.utterance_graphs import lattices_digest
 from steps_py.steps.scoring import result
 from steps_py.steps.system.description import FILE, Description, Member
 
@@ -69,6 +71,7 @@ class _Packer:
                 s.name not in ("cmvn", "deltas", "splice", "transform") for s in chain.feature_stages
             ),
             "has a network on fMLLR features": is_network and bool(chain.adaptation),
+            "was adapted to transcripts": bool(last and last.options.get("supervised")),
             "was adapted on other data or by a table": bool(
                 last
                 and (last.options.get("adaptation_data") or last.options.get("per", "all") not in ("speaker", "all"))
@@ -81,16 +84,27 @@ class _Packer:
         if model_dir.ModelDir(model).digest() != record.inputs["model"]:
             raise UserError(f"{model} has changed since {decode} was made. Decode again.")
         graph = require(decode / chain.decoder.files["graph"], "Make the graph again.").parent
+        guide, graph_options = self._guide(graph)
         first_pass = next((stage.options for stage in chain.adaptation if stage.name == "fmllr"), chain.decoder.options)
         return Member(
             [*map(self._front_end, chain.audio)],
             chain.features[0],
             self._take("model", model, [*model_dir.FILES, chains.FILE]),
-            self._take("graph", graph, _GRAPH_FILES),
+            self._take("graph", graph, Lang(graph).file_names if guide else _GRAPH_FILES),
             Stage("decode", first_pass if last else record.options),
             last and Stage("adapt", record.options | {"transform_dir": None}),
             _result(decode).setting,
+            guide,
+            graph_options,
         )
+
+    def _guide(self, graph: Path) -> tuple[Member | None, Stage | None]:
+        if not (made := read_chain(graph).decoder) or not (record := read_record(graph)):
+            return None, None
+        source = graph / made.files["decode"]
+        if lattices_digest(source, _result(source).setting) != record.inputs["lattices"]:
+            raise UserError(f"{source} has changed since {graph} was made. Make it and decode again.")
+        return self.member(source), Stage("make-graph", made.options | {"lattices": None})
 
     def _front_end(self, stage: Stage) -> Stage:
         if "dictionary" not in stage.options:

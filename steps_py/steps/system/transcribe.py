@@ -32,6 +32,8 @@ from steps_py.steps.frontend.driver import Reading, enhance
 from steps_py.steps.frontend.front_end import FRONT_ENDS, FrontEnd
 from steps_py.steps.gmm.decode import DecodeOptions, decode_with_gmm
 from steps_py.steps.gmm.decoding import Decoding
+from steps_py.steps.lang.make_graph import GraphOptions
+from steps_py.steps.lang.utterance_graphs import make_utterance_graphs
 from steps_py.steps.nnet.decode import decode_with_network
 from steps_py.steps.system.description import Member, read_description
 
@@ -98,6 +100,12 @@ class System:
             write_atomically(data / name, text)
         make_feats(data, replace(_options(member.features, FeatureOptions), type=member.features.name), self.jobs)  # type: ignore[arg-type]
         graph, model, out = self.directory / member.graph, self.directory / member.model, work / digest(member)
+        if member.guide and member.graph_options:
+            options = replace(
+                _options(member.graph_options, GraphOptions), lattices=self._decode(member.guide, work)[1]
+            )
+            lang, graph = graph, out.with_suffix(".graph")
+            make_utterance_graphs(lang, model, graph, options, self.jobs, member.guide.setting)
         decoding, search = Decoding(graph, data, model), _options(member.search, DecodeOptions)
         if decoding.model.network:
             decode_with_network(decoding, out, search.only_search(), None, self.device, self.jobs)
