@@ -18,9 +18,9 @@ add_features() {
   add_filter_banks "${all[@]}"
 }
 
-# score_as_the_challenge SYSTEM FRONT_END: one weight for all sets, from the dt05 sets pooled.
+# score_as_the_challenge SYSTEM FRONT_END [OPTION...]: one weight for all sets, from the dt05 sets pooled.
 score_as_the_challenge() {
-  local set pooled=() rules=(--word-ins-penalty 0 --ignore-words "<NOISE> <SPOKEN_NOISE> <UNK>" --by utt2env)
+  local set pooled=() rules=(--word-ins-penalty 0 --ignore-words "<NOISE> <SPOKEN_NOISE> <UNK>" --by utt2env "${@:3}")
   for set in "${evaluated[@]}"; do
     [[ $set == dt05* ]] || continue
     pooled+=(--dev "exp/$1/decode_$set")

@@ -88,13 +88,18 @@ combine_decodes() {
   done
 }
 
-# add_scores SYSTEM FIRST_SYSTEM MODEL DATA_ROOT DEV_SET TEST_SET...: exp/MODEL decodes within the first system's lattices.
-add_scores() {
-  local system=$1 first=exp/$2 model=exp/$3 root=$4 dev=$5 set
+# decode_in_lattices SYSTEM FIRST_SYSTEM MODEL DATA SET [OPTION...]: exp/MODEL adds its scores to the first system's.
+decode_in_lattices() {
+  local graph=exp/$1/graph_$5
+  steps-py make-graph "${decode[@]}" --lattices "exp/$2/decode_$5" data/lang "exp/$3" "$graph"
+  steps-py decode "${decode[@]}" "${@:6}" --model-dir "exp/$3" "$graph" "$4" "exp/$1/decode_$5"
+}
+
+# evaluate_second_pass SYSTEM FIRST_SYSTEM MODEL DATA_ROOT DEV_SET TEST_SET...: a weak model needs a high weight against it.
+evaluate_second_pass() {
+  local set
   for set in "${@:5}"; do
-    steps-py make-graph "${decode[@]}" --lattices "$first/decode_$set" data/lang "$model" "exp/$system/graph_$set"
-    scoring_options "$system" "$dev" "$root/$set"
-    steps-py decode "${decode[@]}" "${scoring[@]}" --model-dir "$model" \
-      "exp/$system/graph_$set" "$root/$set" "exp/$system/decode_$set"
+    scoring_options "$1" "$5" "$4/$set"
+    decode_in_lattices "$1" "$2" "$3" "$4/$set" "$set" "${scoring[@]}" --max-lmwt 40
   done
 }

@@ -5,7 +5,7 @@
 make_stream() {
   local set
   for set in train dev test; do
-    steps-py subset-data "data/$set" "data/$1/$set"
+    steps-py subset-data --drop-features "data/$set" "data/$1/$set"
     steps-py make-feats "${train[@]}" "${@:2}" "data/$1/$set"
   done
 }

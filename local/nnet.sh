@@ -11,7 +11,7 @@ train_network() {
 add_filter_banks() {
   local set
   for set in "$@"; do
-    steps-py subset-data "data/$set" "data/fbank/$set"
+    steps-py subset-data --drop-features "data/$set" "data/fbank/$set"
     steps-py make-feats "${train[@]}" --type fbank --config conf/fbank.conf "${feature_options[@]}" "data/fbank/$set"
   done
 }

@@ -79,18 +79,23 @@ if [[ -d data/tr05_orig_clean && -d data/backgrounds ]] && stage 6 "exemplars: t
   done
 fi
 
-if stage 7 "our best front end and network, and the unpruned language model"; then
+if stage 7 "our best front end and network, the unpruned language model, and a second pass"; then
   train_on_beamformer mask-mvdr
   noise=""
   [[ ! -d data/backgrounds ]] || noise=data/backgrounds
   train_network "conformer-$networks" data/fbank/tr05_multi_mask-mvdr mask-mvdr+sat mask-mvdr+conformer \
-    --epochs "$best_epochs" --noise "$noise" --snrs 5,30 --clean-share 0.5
+    --epochs "$best_epochs" --noise "$noise" --snrs 5,30 --clean-share 0.5 --splice 0.25
   recognise mask-mvdr+conformer mask-mvdr+conformer mask-mvdr
   for set in "${evaluated[@]}"; do
     steps-py rescore "${decode[@]}" --skip-scoring true data/lang_test data/lang_unpruned "data/${set}_mask-mvdr" \
       "exp/mask-mvdr+conformer/decode_$set" "exp/mask-mvdr+conformer+rescore/decode_$set"
   done
   score_as_the_challenge mask-mvdr+conformer+rescore mask-mvdr
+  for set in "${evaluated[@]}"; do
+    decode_in_lattices mask-mvdr+conformer+rescore+sat mask-mvdr+conformer+rescore mask-mvdr+sat \
+      "data/${set}_mask-mvdr" "$set" --skip-scoring true
+  done
+  score_as_the_challenge mask-mvdr+conformer+rescore+sat mask-mvdr --max-lmwt 40
 fi
 
 if [[ -n $enhanced ]] && stage 8 "your own enhancement, with the models of stage 7"; then

@@ -86,7 +86,7 @@ fi
 
 if stage 10 "all-combinations multi-band"; then
   for set in train_multi "${sets[@]}"; do
-    steps-py subset-data "data/$set" "data/bands/$set"
+    steps-py subset-data --drop-features "data/$set" "data/bands/$set"
     steps-py make-feats "${train[@]}" --type plp --sub-bands 3 "data/bands/$set"
   done
   train_network experts-laptop data/bands/train_multi multi+mono multi+acmb --set streams=3 --epochs $((epochs / 4 + 1))

@@ -124,7 +124,7 @@ fi
 
 if stage 7 "narrow-band tandem, trained in white noise"; then
   steps-py add-noise "${train[@]}" --noise white --snrs 50,25,15,5 --keep-ids true data/train data/plp7/train
-  for set in dev test; do steps-py subset-data "data/$set" "data/plp7/$set"; done
+  for set in dev test; do steps-py subset-data --drop-features "data/$set" "data/plp7/$set"; done
   for set in train dev test; do
     steps-py make-feats "${train[@]}" --sample-frequency "$rate" --type plp --sub-bands 7 --lpc-order 2 "data/plp7/$set"
   done

@@ -70,7 +70,7 @@ if stage 5 "a Conformer, alone and with the GMM as a second pass"; then
   train_network "$network" data/fbank/train gmm+deltas conformer --epochs "${epochs:-${suits[suggested_epochs]}}" \
     --noise "${noise:-white,pink,brown}" --snrs 5,30 --clean-share 0.3 --lm-weight 0.5 --splice 0.25
   evaluate conformer conformer data/fbank dev test
-  add_scores conformer+gmm+sat conformer gmm+sat data dev test
+  evaluate_second_pass conformer+gmm+sat conformer gmm+sat data dev test
 fi
 
 if stage 20 "results, and the system with the fewest errors on the dev set"; then

@@ -7,9 +7,9 @@ from steps_py.kaldi.datadir import DataDir
 from steps_py.kaldi.lang import Lang
 from steps_py.steps.combination.hypotheses import combine_hypotheses
 from steps_py.steps.combination.options import OF_POSTERIORS, CombineOptions
+from steps_py.steps.combination.paste import paste_feats
 from steps_py.steps.combination.posteriors import combine_posteriors
 from steps_py.steps.combination.tandem import TandemOptions, make_tandem
-from steps_py.steps.data.derived import paste_feats
 from steps_py.steps.scoring.score import ScoreOptions
 
 

@@ -19,7 +19,7 @@ def test_from_a_folder_of_audio_to_a_transcript(digits, tmp_path):
     assert "cannot be recognised: QWXZ" in output
     speakers = [set(table(recipe / "data" / name / "spk2utt")) for name in ("train", "dev", "test")]
     assert len(set.union(*speakers)) == sum(map(len, speakers)) == 14
-    assert {"mel+adaptive+gmm+sat", "conformer+gmm+mbr"} <= {
+    assert {"mel+adaptive+gmm+sat", "conformer+gmm+sat"} <= {
         row["system"] for row in rows(recipe / "exp/report/results.csv")
     }
     key, path = next(iter(table(recipe / "data/train/wav.scp").items()))

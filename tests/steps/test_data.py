@@ -122,6 +122,13 @@ def test_subsets_keep_all_tables_in_step(data, words, expected):
     assert list(table(data.parent / "out/category")) == expected.split()
 
 
+def test_a_copy_without_features_takes_others_quietly(data, tmp_path):
+    steps("make-feats", data)
+    steps("subset-data", "--drop-features", data, tmp_path / "copy")
+    assert not {"feats.scp", "cmvn.scp", "utt2num_frames"} & {path.name for path in (tmp_path / "copy").iterdir()}
+    assert "warning" not in steps("make-feats", "--type", "fbank", tmp_path / "copy")
+
+
 def test_combining(data, tmp_path):
     steps("add-noise", "--snrs", 5, data, tmp_path / "noisy")
     steps("combine-data", tmp_path / "both", data, tmp_path / "noisy")

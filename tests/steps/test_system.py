@@ -71,7 +71,8 @@ def test_clear_refusals(digits, stack, tmp_path):
     assert "different data" in refused("pack", digits / "mono/decode_dev", digits / "mono/decode_test", tmp_path / "a")
     assert "steps-py pack" in refused("transcribe", digits / "mono", digits / "dev")
     (tmp_path / "a.wav").write_text("no audio")
-    assert "a.wav is not audio" in refused("transcribe", "--nj", 1, stack[0], tmp_path / "a.wav")
+    message = refused("transcribe", "--nj", 1, stack[0], tmp_path / "a.wav")
+    assert "a.wav is not audio" in message and "log:" not in message
 
 
 def test_words_take_the_times_of_those_they_stand_for():

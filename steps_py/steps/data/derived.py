@@ -6,12 +6,11 @@ from pathlib import Path
 
 from steps_py.errors import UserError, some
 from steps_py.files import digest, read_text, write_atomically
-from steps_py.jobs.launcher import Jobs
-from steps_py.jobs.step import Output, Step, open_step
-from steps_py.jobs.task import Call, call
+from steps_py.jobs.step import Output, Step
+from steps_py.jobs.task import Call
 from steps_py.kaldi.chain import Chain, read_chain
 from steps_py.kaldi.datadir import FEATURE_FILES, DataDir, format_data_dir
-from steps_py.kaldi.programs import Command, run
+from steps_py.kaldi.programs import Command
 from steps_py.kaldi.shards import features_digest
 from steps_py.kaldi.split import even_parts
 from steps_py.kaldi.tables import Table, read_table, select, write_table
@@ -77,18 +76,3 @@ class Streams:
 def side_by_side(tables: Sequence[Path]) -> Command:
     """Writes the features of the scp files, joined frame by frame, to its standard output."""
     return ["paste-feats" if len(tables) > 1 else "copy-feats", *(f"scp:{table}" for table in tables), "ark:-"]
-
-
-def paste_feats(directories: Sequence[Path], out: Path, jobs: Jobs) -> None:
-    streams = Streams(directories)
-    inputs = streams.digests() | {"place": digest(out.resolve())}
-    with open_step("paste-feats", streams.output(out), {}, inputs, jobs, check=streams.check) as step:
-        if step:
-            chains = [data.read_chain().moved(data.path, step.out).features for data in streams.all]
-            made = Chain(features=[stage for chain in chains for stage in chain] if all(chains) else [])
-            streams.publish(step, "paste", [call(paste, part) for part in streams.parts(step, jobs.nj)], made)
-
-
-def paste(folder: Path, tables: list[Path]) -> Table:
-    run(side_by_side(tables), STORE, cwd=folder)
-    return frame_counts(folder)

@@ -11,7 +11,7 @@ from pathlib import Path
 from steps_py.console import warn
 from steps_py.errors import UserError, some
 from steps_py.files import read_fields
-from steps_py.kaldi.datadir import LARGE, DataDir, format_spk2utt, group_by_speaker
+from steps_py.kaldi.datadir import FEATURE_FILES, LARGE, DataDir, format_spk2utt, group_by_speaker
 from steps_py.kaldi.sources import parse_segment
 from steps_py.kaldi.split import evenly_spaced
 from steps_py.kaldi.tables import format_table, select
@@ -31,6 +31,7 @@ class SubsetOptions:
     per_spk: bool = option(False, "Take COUNT utterances of each speaker.")
     speakers: bool = option(False, "Take whole speakers at random until there are COUNT utterances.")
     seed: int = option(0, "Seed for --speakers.")
+    drop_features: bool = option(False, "Leave out the features, so that the copy can get others.")
 
 
 def subset_data(source: Path, count: int | None, out: Path, options: SubsetOptions) -> None:
@@ -48,6 +49,8 @@ def subset_data(source: Path, count: int | None, out: Path, options: SubsetOptio
     for name in (name for name in data.scopes if name not in texts):
         by_speaker = data.scopes[name] == "speaker"
         texts[name] = format_table(select(data[name], groups) if by_speaker else data.subset(keys, [name])[name])
+    if options.drop_features:
+        texts = {name: text for name, text in texts.items() if name not in FEATURE_FILES}
 
     def sources() -> list[Path | str]:
         return [source, *referenced_files(data.subset(keys, {"wav.scp", "feats.scp"}.intersection(data.scopes)))]

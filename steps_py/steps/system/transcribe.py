@@ -2,14 +2,16 @@
 
 import os
 import pkgutil
+import re
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeVar
 
 from steps_py.console import quiet
-from steps_py.errors import UserError, require, some
+from steps_py.errors import UserError, some
 from steps_py.files import digest, from_json, to_json, write_atomically
 from steps_py.jobs.launcher import Jobs
 from steps_py.jobs.step import Output, open_step
@@ -18,8 +20,6 @@ from steps_py.kaldi.chain import Stage
 from steps_py.kaldi.datadir import DataDir, format_data_dir
 from steps_py.kaldi.lang import Lang
 from steps_py.kaldi.model_dir import ModelDir, numbered_files
-from steps_py.kaldi.sources import CONTEXT_TABLE, list_audio
-from steps_py.kaldi.tables import Table
 from steps_py.options import Device, option
 from steps_py.steps.adaptation.adapt import adapt
 from steps_py.steps.adaptation.options import AdaptOptions
@@ -36,6 +36,7 @@ from steps_py.steps.lang.make_graph import GraphOptions
 from steps_py.steps.lang.utterance_graphs import make_utterance_graphs
 from steps_py.steps.nnet.decode import decode_with_network
 from steps_py.steps.system.description import Member, read_description
+from steps_py.steps.system.inputs import tables_of_inputs
 
 T = TypeVar("T")
 
@@ -68,9 +69,9 @@ class System:
         members, combination = self.description.members, self.description.combination
         # Cluster jobs need a folder that their hosts can see.
         place = None if self.jobs.cmd.split()[:1] == ["local"] else Path.cwd()
-        with tempfile.TemporaryDirectory(prefix="transcribe.", dir=place) as scratch, quiet():
-            work, words = Path(scratch), dict[str, list[Word]]()
-            for number, tables in enumerate(_tables_of_inputs([*map(Path, inputs)], ignore_speakers)):
+        with _scratch_folder(place) as work, quiet():
+            words = dict[str, list[Word]]()
+            for number, tables in enumerate(tables_of_inputs([*map(Path, inputs)], ignore_speakers)):
                 for name, text in format_data_dir(tables).items():
                     write_atomically(work / f"{number}/data" / name, text)
                 decodes = [self._decode(member, work / str(number)) for member in members]
@@ -143,31 +144,17 @@ class System:
         }
 
 
+@contextmanager
+def _scratch_folder(place: Path | None) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="transcribe.", dir=place) as scratch:
+        try:
+            yield Path(scratch)
+        except UserError as error:  # the logs that it names go with the folder
+            raise UserError(re.sub(r"\n +log: .*", "", str(error))) from None
+
+
 def _options(stage: Stage, kind: type[T]) -> T:
     return from_json(to_json(stage.options), kind)
-
-
-def _tables_of_inputs(inputs: Sequence[Path], ignore_speakers: bool) -> list[dict[str, Table]]:
-    """One data directory's tables for each that is given, and one for all loose files."""
-    groups, files = [], dict[str, str]()
-    for path in inputs:
-        if (require(path, "Give audio files, folders of them, or data directories.") / "utt2spk").exists():
-            data = DataDir(path)
-            groups.append(
-                {name: data[name] for name in ("wav.scp", "segments", "utt2spk", CONTEXT_TABLE) if name in data}
-            )
-            if ignore_speakers:
-                groups[-1]["utt2spk"] = {key: key for key in data.utterances}
-            continue
-        if not (found := list_audio(path) if path.is_dir() else [path]):
-            raise UserError(f"there are no audio files under {path}.")
-        for file in found:
-            key = "_".join(
-                str(file.relative_to(path) if path.is_dir() else Path(file.name)).removesuffix(file.suffix).split()
-            )
-            if files.setdefault(key, location := str(file.absolute())) != location or location.endswith("|"):
-                raise UserError(f"{file} cannot have the id {key}. Rename it, or transcribe it on its own.")
-    return [*groups, {"wav.scp": files, "utt2spk": {key: key for key in files}}] if files else groups
 
 
 def print_transcripts(directory: Path, inputs: Sequence[Path], options: TranscribeOptions, jobs: Jobs) -> None:
