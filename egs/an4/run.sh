@@ -11,6 +11,7 @@ leaves=1000  # N: tied states (1000)
 gaussians=6000  # N: Gaussians (6000)
 spaces=mel  # LIST: exemplar spaces to compare; the paper has mel,dft,ms (mel)
 epochs=180  # N: of the network (180)
+long_epochs=450  # N: of the network of the best systems (450)
 
 . ./path.sh
 . ./cmd.sh
@@ -122,16 +123,23 @@ if stage 10 "a Conformer, trained by MMI in ever new noise"; then
 fi
 
 if stage 11 "the best systems, for one microphone and for the array"; then
+  train_network conformer-long data/fbank/train_clean clean+deltas long-conformer --noise data/noise/train \
+    --snrs=-5,25 --clean-share 0.15 --auxiliary mask --auxiliary-weight 0.5 --epochs "$long_epochs"
+  evaluate long-conformer long-conformer data/fbank "${evaluated[@]}"
   # O and OH sound the same and are equally likely, so the decoder's choice between them would be arbitrary.
   steps-py format-lm "${train[@]}" --word-loop --ties-by data/train_clean data/lang data/lang_ties
-  grammar=ties evaluate conformer+ties conformer data/fbank "${evaluated[@]}"
-  steps-py pack exp/conformer+ties/decode_dev_noisy exp/best
-  for front in ch5 mask-mvdr; do
-    [[ -d data/$front/array_test ]] || continue
-    add_filter_banks "$front"/array_{dev,test}
-    grammar=ties evaluate "$front+conformer+ties" conformer "data/fbank/$front" array_dev array_test
-    [[ $front == ch5 ]] || steps-py pack "exp/$front+conformer+ties/decode_array_dev" exp/best_array
-  done
+  first=long-conformer+ties
+  grammar=ties evaluate "$first" long-conformer data/fbank "${evaluated[@]}"
+  evaluate_second_pass "$first+multi+sat" "$first" multi+sat data "${evaluated[@]}"
+  steps-py pack "exp/$first+multi+sat/decode_dev_noisy" exp/best
+  if [[ -d data/array_test ]]; then
+    for front in ch5 mask-mvdr; do
+      add_filter_banks "$front"/array_{dev,test}
+      grammar=ties evaluate "$front+$first" long-conformer "data/fbank/$front" array_dev array_test
+    done
+    evaluate_second_pass "mask-mvdr+$first+multi+sat" "mask-mvdr+$first" multi+sat data/mask-mvdr array_dev array_test
+    steps-py pack "exp/mask-mvdr+$first+multi+sat/decode_array_dev" exp/best_array
+  fi
 fi
 
 if stage 12 "a small Conformer in a few minutes, by cross-entropy and by MMI"; then

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 LATTICES = "lat.gz"
 # Kaldi's decoders log this once for each utterance.
 DECODED_MARK = "Log-like per frame for utterance"
-_OWN_GRAPH_WIDENING = 4
+_OWN_GRAPH_WIDENING = 30
 
 
 @dataclass(frozen=True)
