@@ -125,21 +125,21 @@ fi
 if stage 11 "the best systems, for one microphone and for the array"; then
   train_network conformer-long data/fbank/train_clean clean+deltas long-conformer --noise data/noise/train \
     --snrs=-5,25 --clean-share 0.15 --auxiliary mask --auxiliary-weight 0.5 --epochs "$long_epochs"
-  evaluate long-conformer long-conformer data/fbank "${evaluated[@]}"
   # O and OH sound the same and are equally likely, so the decoder's choice between them would be arbitrary.
   steps-py format-lm "${train[@]}" --word-loop --ties-by data/train_clean data/lang data/lang_ties
-  first=long-conformer+ties
-  grammar=ties evaluate "$first" long-conformer data/fbank "${evaluated[@]}"
-  evaluate_second_pass "$first+multi+sat" "$first" multi+sat data "${evaluated[@]}"
-  steps-py pack "exp/$first+multi+sat/decode_dev_noisy" exp/best
-  if [[ -d data/array_test ]]; then
+  for loop in test ties; do
+    if [[ $loop == ties ]]; then first=long-conformer+ties; else first=long-conformer; fi
+    grammar=$loop evaluate "$first" long-conformer data/fbank "${evaluated[@]}"
+    evaluate_second_pass "$first+multi+sat" "$first" multi+sat data "${evaluated[@]}"
+    [[ -d data/array_test ]] || continue
     for front in ch5 mask-mvdr; do
       add_filter_banks "$front"/array_{dev,test}
-      grammar=ties evaluate "$front+$first" long-conformer "data/fbank/$front" array_dev array_test
+      grammar=$loop evaluate "$front+$first" long-conformer "data/fbank/$front" array_dev array_test
     done
     evaluate_second_pass "mask-mvdr+$first+multi+sat" "mask-mvdr+$first" multi+sat data/mask-mvdr array_dev array_test
-    steps-py pack "exp/mask-mvdr+$first+multi+sat/decode_array_dev" exp/best_array
-  fi
+  done
+  steps-py pack "exp/$first+multi+sat/decode_dev_noisy" exp/best
+  [[ ! -d data/array_test ]] || steps-py pack "exp/mask-mvdr+$first+multi+sat/decode_array_dev" exp/best_array
 fi
 
 if stage 12 "a small Conformer in a few minutes, by cross-entropy and by MMI"; then
