@@ -28,7 +28,8 @@ beamform --method srp-mvdr data/array data/srp
 beamform --method delay-sum data/array data/sum
 make-exemplars --speech-exemplars 1000 --noise-exemplars 500 data/clean data/train exemplars
 enhance-exemplar exemplars data/train data/enhanced
-make-feats --type mfcc data/train || steps/make_mfcc.sh {THEIR} u/train; steps/compute_cmvn_stats.sh u/train
+make-feats --type mfcc --config conf/mfcc.conf data/train \
+|| steps/make_mfcc.sh {THEIR} u/train; steps/compute_cmvn_stats.sh u/train
 make-feats --type fbank data/fbank || steps/make_fbank.sh {THEIR} u/train; steps/compute_cmvn_stats.sh u/train
 make-feats --type rasta-plp data/ess
 paste-feats data/train data/ess data/pasted
@@ -76,7 +77,8 @@ def name_of(command: str) -> str:
 
 def run_all(folder: Path, utterances: int, pairs: list[list[str]], kaldi: Path | None) -> list[list[Cost]]:
     prepare = [sys.executable, ROOT / "local/demo_prepare.py", "--voices", VOICES, "--utterances", utterances, "."]
-    timed(shlex.join(map(str, prepare)) + "; mkdir u conf; touch conf/{mfcc,fbank}.conf", folder)
+    timed(shlex.join(map(str, prepare)) + "; mkdir u conf; touch conf/fbank.conf", folder)
+    (folder / "conf/mfcc.conf").write_text("--use-energy=false\n")
     if kaldi:
         link_upstream(kaldi, folder)
     return [
