@@ -4,6 +4,8 @@ import shutil
 import pytest
 from helpers import command, refused, rows, steps, table, wer, write
 
+from steps_py.kaldi.search import DECODED_MARK
+
 
 def keys_of(archive, tmp_path, program="copy-int-vector"):
     (tmp_path / "plain").write_bytes(gzip.decompress(archive.read_bytes()))
@@ -55,6 +57,13 @@ def test_few_speakers_still_fill_all_jobs_with_the_same_result(digits, tmp_path)
     )
     hypotheses = "scoring_kaldi/penalty_0.0/10.txt"
     assert table(tmp_path / "decode" / hypotheses) == table(digits / "sat/decode_dev" / hypotheses)
+
+
+def test_speakers_are_adapted_to_on_a_sample_and_decoded_whole(digits, tmp_path):
+    inputs = ["--model-dir", digits / "sat", digits / "sat/graph", digits / "dev", tmp_path]
+    assert "no lattice" not in steps("decode", "--nj", 1, "--fmllr-frames", 1000, *inputs)
+    first, last = ((tmp_path / f"log/{name}.log").read_text().count(DECODED_MARK) for name in ("pass1", "decode"))
+    assert 2 <= first < last == len(table(digits / "dev/text")) and wer(tmp_path) < wer(digits / "sat/decode_dev") + 5
 
 
 def test_mismatches_are_refused(digits, tmp_path):

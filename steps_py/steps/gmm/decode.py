@@ -19,6 +19,7 @@ class DecodeOptions(SearchOptions):
     first_beam: float = option(9.0, "SAT: beam of the passes that only serve adaptation.", low=0.1)
     first_max_active: int = option(2000, "SAT: most active states in those passes.", low=201)
     fmllr_passes: int = option(2, "SAT: how many such passes. 0 decodes with the speaker-independent model.", low=0)
+    fmllr_frames: int = option(12000, "SAT: those passes take about this many frames of a speaker at most.", low=1000)
     silence_weight: float = option(0.3, "SAT: weight of silence in the speaker transforms.", low=0, high=1)
 
 
@@ -29,9 +30,12 @@ def decode_with_gmm(decoding: Decoding, out: Path, options: DecodeOptions, jobs:
         decoding.split(step, jobs.nj, jobs.nj)
         model, adaptation = decoding.model.first_pass_model, []
         if decoding.model.is_speaker_adapted and options.fmllr_passes:
+            sample = decoding.sample(step, options.fmllr_frames, jobs.nj)
             for number in range(1, options.fmllr_passes + 1):
-                _adaptation_pass(step, decoding, model, options, number)
+                _adaptation_pass(step, sample, model, options, number)
                 model = decoding.model.model
+            for group, sampled in zip(decoding.groups, sample.groups, strict=True):
+                group.transforms = sampled.transforms
             stages = decoding.model.chain.moved(decoding.model.path, step.out).adaptation or [Stage("fmllr")]
             adaptation = [replace(stage, options=vars(options)) for stage in stages]
         search = options.only_search()

@@ -1,5 +1,7 @@
 """What decode and adapt share: their inputs, their shards, and the lattices that they publish."""
 
+import copy
+import math
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -17,7 +19,7 @@ from steps_py.kaldi.lang import Lang
 from steps_py.kaldi.model_dir import ModelDir
 from steps_py.kaldi.search import DECODED_MARK, LATTICES, SearchOptions
 from steps_py.kaldi.shards import Shard, features_digest, split_by_speaker, write_shards
-from steps_py.kaldi.split import even_parts
+from steps_py.kaldi.split import even_parts, evenly_spaced
 from steps_py.kaldi.tables import read_symbols
 from steps_py.steps.gmm import decode_tasks as tasks
 from steps_py.steps.gmm.decode_tasks import Features
@@ -84,11 +86,25 @@ class Decoding:
         self.graphs.check_utterances(self.data)
 
     def split(self, step: Step, groups: int, nj: int) -> None:
-        parts = split_by_speaker(self.data, groups, say_if_fewer=False)
-        for number, shard in enumerate(write_shards(self.data, parts, step.work / "shards"), 1):
+        self._divide(split_by_speaker(self.data, groups, say_if_fewer=False), nj, step.work)
+
+    def _divide(self, parts: list[list[str]], nj: int, folder: Path) -> None:
+        self.groups = []
+        for number, shard in enumerate(write_shards(self.data, parts, folder / "shards"), 1):
             cuts = even_parts(shard.utterances, -(-nj // len(parts)))
-            pieces = write_shards(self.data, cuts, step.work / f"pieces{number}") if len(cuts) > 1 else [shard]
+            pieces = write_shards(self.data, cuts, folder / f"pieces{number}") if len(cuts) > 1 else [shard]
             self.groups.append(SpeakerGroup(shard, pieces, []))
+
+    def sample(self, step: Step, most_frames: int, nj: int) -> "Decoding":
+        """The same groups, with about this much of each speaker, from all through their utterances."""
+        frames, chosen = self.data.frame_counts(), set[str]()
+        for keys in self.data.speakers.values():
+            share = most_frames / max(sum(frames.get(key, 0) for key in keys), 1)
+            chosen.update(evenly_spaced(keys, math.ceil(share * len(keys))))
+        sample = copy.copy(self)
+        parts = [[key for key in group.shard.utterances if key in chosen] for group in self.groups]
+        sample._divide(parts, nj, step.work / "sample")
+        return sample
 
     def features(self, group: SpeakerGroup, shard: Shard) -> Features:
         return Features(shard.folder, self.model.processing, group.transforms)
@@ -100,7 +116,7 @@ class Decoding:
             for group in self.groups
             for piece in group.pieces
         ]
-        results = step.run(name, calls, len(self.data.utterances), DECODED_MARK)
+        results = step.run(name, calls, sum(len(group.shard.utterances) for group in self.groups), DECODED_MARK)
         self.decoded = {key for result in results for key in result.value}
         remaining = iter(results)
         for group in self.groups:
