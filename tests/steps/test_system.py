@@ -9,6 +9,7 @@ from helpers import ROOT, refused, steps, table, warble
 import steps_py
 from steps_py.cli.main import FAMILIES
 from steps_py.steps.scoring.result import read_result
+from steps_py.steps.scoring.word_errors import align_words
 from steps_py.steps.system.word_times import with_times
 
 
@@ -65,6 +66,16 @@ def test_loose_files_in_python_and_as_ctm(digits, tmp_path):
     assert " ".join(row[4] for row in ctm) == spoken and {row[0] for row in ctm} == {key}
     starts = [float(row[2]) for row in ctm]
     assert 0.1 < starts[0] < 0.6 and starts == sorted(starts) and starts[-1] + float(ctm[-1][3]) < len(samples) / rate
+
+
+def test_a_long_recording_is_cut_and_keeps_its_words_and_times(digits, stack, tmp_path):
+    clips = [soundfile.read(path)[0] for path in table(digits / "dev/wav.scp").values()]
+    soundfile.write(tmp_path / "long.wav", samples := np.concatenate(clips), 16000)
+    [(key, words)] = steps_py.System(stack[0]).timed_words(tmp_path / "long.wav").items()
+    spoken, starts = " ".join(table(digits / "dev/text").values()).split(), [word.start for word in words]
+    errors = sum(operation != "C" for *_, operation in align_words(spoken, [word.text for word in words]))
+    assert key == "long" and errors < 0.15 * len(spoken)
+    assert starts == sorted(starts) and 20 < len(samples) / 16000 - 2 < starts[-1] < len(samples) / 16000
 
 
 def test_clear_refusals(digits, stack, tmp_path):

@@ -37,6 +37,7 @@ from steps_py.steps.lang.utterance_graphs import make_utterance_graphs
 from steps_py.steps.nnet.decode import decode_with_network
 from steps_py.steps.system.description import Member, read_description
 from steps_py.steps.system.inputs import tables_of_inputs
+from steps_py.steps.system.pieces import Pieces, find_pieces, tables_of_pieces
 
 T = TypeVar("T")
 
@@ -74,15 +75,15 @@ class System:
             for number, tables in enumerate(tables_of_inputs([*map(Path, inputs)], ignore_speakers)):
                 for name, text in format_data_dir(tables).items():
                     write_atomically(work / f"{number}/data" / name, text)
-                decodes = [self._decode(member, work / str(number)) for member in members]
-                heard = self._timed(decodes, work / str(number), combination)
+                pieces = find_pieces(self._enhanced(members[0], work / str(number)), work / f"{number}/cut", self.jobs)
+                decodes = [self._decode(member, pieces, work / str(number)) for member in members]
+                heard = self._timed(decodes, pieces, work / str(number), combination)
                 if repeated := sorted(words.keys() & heard.keys()):
                     raise UserError(f"several inputs have the id {some(repeated)}. Transcribe them one by one.")
                 words |= heard
         return words
 
-    def _decode(self, member: Member, work: Path) -> tuple[Path, Path]:
-        """Returns the data with features, and its decode. What members have in common is done once."""
+    def _enhanced(self, member: Member, work: Path) -> DataDir:
         data = work / "data"
         for position, stage in enumerate(member.audio, 1):
             files = {role: self.directory / path for role, path in stage.files.items()}
@@ -96,14 +97,18 @@ class System:
                 Reading(),
                 self.jobs,
             )
-        heard, data = DataDir(data), work / digest([member.audio, member.features])
-        for name, text in format_data_dir(heard.subset(heard.utterances)).items():
+        return DataDir(data)
+
+    def _decode(self, member: Member, pieces: Pieces, work: Path) -> tuple[Path, Path]:
+        """Returns the data with features, and its decode. What members have in common is done once."""
+        data = work / digest([member.audio, member.features])
+        for name, text in format_data_dir(tables_of_pieces(self._enhanced(member, work), pieces)).items():
             write_atomically(data / name, text)
         make_feats(data, replace(_options(member.features, FeatureOptions), type=member.features.name), self.jobs)  # type: ignore[arg-type]
         graph, model, out = self.directory / member.graph, self.directory / member.model, work / digest(member)
         if member.guide and member.graph_options:
             options = replace(
-                _options(member.graph_options, GraphOptions), lattices=self._decode(member.guide, work)[1]
+                _options(member.graph_options, GraphOptions), lattices=self._decode(member.guide, pieces, work)[1]
             )
             lang, graph = graph, out.with_suffix(".graph")
             make_utterance_graphs(lang, model, graph, options, self.jobs, member.guide.setting)
@@ -117,7 +122,9 @@ class System:
             adapt(graph, data, first, out, model, _options(member.adaptation, AdaptOptions), self.jobs)
         return data, out
 
-    def _timed(self, decodes: list[tuple[Path, Path]], work: Path, combination: Stage | None) -> dict[str, list[Word]]:
+    def _timed(
+        self, decodes: list[tuple[Path, Path]], pieces: Pieces, work: Path, combination: Stage | None
+    ) -> dict[str, list[Word]]:
         """A combination's words get their times from the first member's lattices."""
         from steps_py.steps.system.word_times import best_words
 
@@ -137,10 +144,11 @@ class System:
             found = step.run_one("words", task).value
         return {
             key: [
-                Word(text, round(start * shift, 3), round(frames * shift, 3))
-                for text, start, frames in found.get(key, [])
+                Word(text, round(offset + start * shift, 3), round(frames * shift, 3))
+                for piece, offset in starts.items()
+                for text, start, frames in found.get(piece, [])
             ]
-            for key in DataDir(data).utterances
+            for key, starts in sorted(pieces.items())
         }
 
 
