@@ -19,8 +19,9 @@ demo an4 census pacrnn multistream: setup
 bench: setup
 	work=$$(mktemp -d) && $(BIN)/python benchmarks/all_steps.py $(ARGS) "$$work/bench" && rm -r "$$work"
 
+# In their own order, the long files of tests/recipes do not come last.
 test: setup
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/installed
 	$(BIN)/ruff check .
