@@ -69,6 +69,11 @@ def from_json(content: bytes, kind: type[T]) -> T:
     return msgspec.json.decode(content, type=kind, dec_hook=lambda path_type, text: path_type(text))
 
 
+def converted(value: Any, kind: type[T]) -> T:
+    """The value as it would be read back from JSON: a dataclass as a dict, or a dict as a dataclass."""
+    return from_json(to_json(value), kind)
+
+
 def write_json(path: Path, value: Any) -> Path:
     return write_atomically(path, msgspec.json.format(to_json(value)) + b"\n")
 
