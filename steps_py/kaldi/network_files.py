@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from steps_py.files import read_versioned
+from steps_py.files import digest, read_versioned
+from steps_py.python_source import module_sources
 
 DESCRIPTION, WEIGHTS = "nnet.json", "nnet.npz"
 VERSION = 1
@@ -29,3 +30,10 @@ class NetworkDescription:
 def read_description(directory: Path) -> NetworkDescription | None:
     path = directory / DESCRIPTION
     return read_versioned(path, NetworkDescription, VERSION) if path.exists() else None
+
+
+def network_source_digest(name: str) -> str:
+    """Changes with the code of a user's `module:Class`. It is empty for our networks, and if the module is absent."""
+    module, colon, _ = name.partition(":")
+    sources = module_sources(module) if colon else {}
+    return digest(sorted(sources.items())) if sources else ""

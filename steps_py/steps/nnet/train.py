@@ -16,7 +16,7 @@ from steps_py.kaldi import model_dir
 from steps_py.kaldi.chain import Stage
 from steps_py.kaldi.datadir import DataDir
 from steps_py.kaldi.model_dir import ModelDir, numbered_files, read_info
-from steps_py.kaldi.network_files import DESCRIPTION, WEIGHTS, NetworkDescription
+from steps_py.kaldi.network_files import DESCRIPTION, WEIGHTS, NetworkDescription, network_source_digest
 from steps_py.kaldi.processing import Processing
 from steps_py.kaldi.sources import audio_files, list_audio, read_sources
 from steps_py.kaldi.tables import read_symbols
@@ -55,7 +55,10 @@ def train_nnet(request: Request, jobs: Jobs) -> None:
     # The processes wait for each other, so they must all run at once, however few the cores.
     together = replace(jobs, cmd=f"{jobs.cmd} --max-jobs-run {max(request.schedule.processes or 1, usable_cores())}")
     launching = together if training.is_local and request.schedule.processes else jobs
-    with open_step("train-nnet", output, settings, training.digests(), launching, check=training.check) as step:
+    digests = training.digests()
+    if own_code := network_source_digest(request.network.network):
+        digests["network"] = own_code
+    with open_step("train-nnet", output, settings, digests, launching, check=training.check) as step:
         if step:
             training.run(step)
 
