@@ -27,4 +27,4 @@ lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/shellcheck .ci/run egs/*/*.sh local/*.sh
+	$(BIN)/shellcheck .ci/run egs/*/*.sh local/*/*.sh

@@ -76,7 +76,7 @@ def name_of(command: str) -> str:
 
 
 def run_all(folder: Path, utterances: int, pairs: list[list[str]], kaldi: Path | None) -> list[list[Cost]]:
-    prepare = [sys.executable, ROOT / "local/demo_prepare.py", "--voices", VOICES, "--utterances", utterances, "."]
+    prepare = [sys.executable, "-m", "local.demo.prepare", "--voices", VOICES, "--utterances", utterances, "."]
     timed(shlex.join(map(str, prepare)) + "; mkdir u conf; touch conf/fbank.conf", folder)
     (folder / "conf/mfcc.conf").write_text("--use-energy=false\n")
     if kaldi:

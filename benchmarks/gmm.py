@@ -45,7 +45,7 @@ def main() -> None:
     parser.add_argument("--nj", type=int, default=2)
     parser.add_argument("work", type=new_folder)
     args = parser.parse_args()
-    sets, values = args.sets.split(), vars(args) | {"gmm_sh": shlex.quote(str(ROOT / "local/gmm.sh"))}
+    sets, values = args.sets.split(), vars(args) | {"gmm_sh": shlex.quote(str(ROOT / "local/common/gmm.sh"))}
     link_upstream(args.kaldi, args.work / "upstream")
     rows = []
     for side, scripts in (("ours", (OUR_TRAINING, OUR_DECODING)), ("upstream", (THEIR_TRAINING, THEIR_DECODING))):

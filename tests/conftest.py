@@ -11,11 +11,11 @@ from helpers import ROOT, command, steps, write
 from steps_py.kaldi.programs import search_path
 
 os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), search_path(), "/usr/sbin"])
-os.environ["PYTHONPATH"] = str(ROOT / "tests")  # for the tasks in sample_step.py
+os.environ["PYTHONPATH"] = os.pathsep.join([str(ROOT), str(ROOT / "tests")])  # for local/ and sample_step.py
 
 
 def build_digits(root):
-    command(sys.executable, ROOT / "local/demo_prepare.py", "--voices", 20, "--utterances", 8, root)
+    command(sys.executable, "-m", "local.demo.prepare", "--voices", 20, "--utterances", 8, root)
     for name in ("train", "dev", "test"):
         steps("add-noise", "--noise", "pink,hum", "--snrs", "20,10", root / f"{name}_clean", root / name)
         steps("make-feats", "--use-energy=false", root / name)

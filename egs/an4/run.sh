@@ -15,10 +15,10 @@ long_epochs=450  # N: of the network of the best systems (450)
 
 . ./path.sh
 . ./cmd.sh
-. "$root/local/recipe.sh"
-. "$root/local/an4.sh"
-. "$root/local/gmm.sh"
-. "$root/local/nnet.sh"
+. "$root/local/common/recipe.sh"
+. "$root/local/an4/stages.sh"
+. "$root/local/common/gmm.sh"
+. "$root/local/common/nnet.sh"
 parse_options "$@"
 
 evaluated=(dev_noisy test_clean test_seen test_unseen)

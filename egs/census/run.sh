@@ -12,9 +12,9 @@ draws=3  # N: draws of white noise for each test utterance and SNR (3)
 
 . ./path.sh
 . ./cmd.sh
-. "$root/local/recipe.sh"
-. "$root/local/an4.sh"
-. "$root/local/gmm.sh"
+. "$root/local/common/recipe.sh"
+. "$root/local/an4/stages.sh"
+. "$root/local/common/gmm.sh"
 parse_options "$@"
 
 white=(dev_white test_white test_clean)
@@ -90,5 +90,5 @@ fi
 
 if stage 20 "results and figures"; then
   steps-py report exp
-  python3 "$root/local/census_figures.py" exp/report
+  python3 -m local.census.figures exp/report
 fi

@@ -18,15 +18,15 @@ retrain=true  # BOOL: train a CNN-DNN on each exemplar setting's output (true)
 
 . ./path.sh
 . ./cmd.sh
-. "$root/local/recipe.sh"
-. "$root/local/gmm.sh"
-. "$root/local/nnet.sh"
-. "$root/local/chime3.sh"
+. "$root/local/common/recipe.sh"
+. "$root/local/common/gmm.sh"
+. "$root/local/common/nnet.sh"
+. "$root/local/chime3/stages.sh"
 parse_options "$@"
 
 if stage 1 "data directories and lexicon"; then
   [[ -n $corpus ]] || die "give --corpus. README.md says how to make a stand-in."
-  python3 "$root/local/chime3_prepare.py" --track "$track" ${lm:+--lm "$lm"} ${enhanced:+--enhanced "$enhanced"} \
+  python3 -m local.chime3.prepare --track "$track" ${lm:+--lm "$lm"} ${enhanced:+--enhanced "$enhanced"} \
     "$corpus" data
 fi
 
@@ -110,5 +110,5 @@ fi
 
 if stage 20 "results"; then
   steps-py report exp >/dev/null
-  python3 "$root/local/chime3_tables.py" data/lang_test exp/report
+  python3 -m local.chime3.tables data/lang_test exp/report
 fi

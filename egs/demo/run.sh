@@ -9,15 +9,15 @@ epochs=20  # N: of the network (20)
 
 . ./path.sh
 . ./cmd.sh
-. "$root/local/recipe.sh"
-. "$root/local/gmm.sh"
-. "$root/local/nnet.sh"
+. "$root/local/common/recipe.sh"
+. "$root/local/common/gmm.sh"
+. "$root/local/common/nnet.sh"
 parse_options "$@"
 
 sets=(dev_noisy test_clean test_noisy)
 
 if stage 1 "speech, noise and grammar"; then
-  python3 "$root/local/demo_prepare.py" --voices "$voices" --utterances "$utterances" data
+  python3 -m local.demo.prepare --voices "$voices" --utterances "$utterances" data
   steps-py add-noise "${train[@]}" --noise white,pink,hum --snrs 15,10,5,0 data/train_clean data/train_noisy
   steps-py combine-data data/train_multi data/train_clean data/train_noisy
   steps-py add-noise "${train[@]}" --noise pink,brown --snrs 5,-5 --copies each-snr data/dev_clean data/dev_noisy
@@ -70,7 +70,7 @@ if stage 7 "VPS compensation for the clean-trained system"; then
 fi
 
 if stage 8 "exemplar enhancement for the clean-trained system"; then
-  python3 "$root/local/recover_noise.py" data/train_multi data/noise
+  python3 -m local.common.recover_noise data/train_multi data/noise
   steps-py make-exemplars "${train[@]}" --speech-exemplars $((8 * voices * utterances)) \
     --noise-exemplars $((2 * voices * utterances)) data/train_clean data/noise/train exp/exemplars/mel
   enhance_with_exemplars mel+adaptive mel true "${sets[@]}"

@@ -18,11 +18,11 @@ epochs=8  # N: (8)
 
 . ./path.sh
 . ./cmd.sh
-. "$root/local/recipe.sh"
-. "$root/local/an4.sh"
-. "$root/local/gmm.sh"
-. "$root/local/nnet.sh"
-. "$root/local/multistream.sh"
+. "$root/local/common/recipe.sh"
+. "$root/local/an4/stages.sh"
+. "$root/local/common/gmm.sh"
+. "$root/local/common/nnet.sh"
+. "$root/local/multistream/stages.sh"
 parse_options "$@"
 
 # In noise, clean-trained systems insert many words, so the best weights lie beyond the usual ones.
@@ -95,7 +95,7 @@ fi
 if stage 5 "hypotheses of monophone, triphone and word units"; then
   train_experts monophones streams gmm+mono --set streams=1
   combine_experts monophones monophones --method sum
-  python3 "$root/local/word_units.py" data/lang data/dict_words
+  python3 -m local.multistream.word_units data/lang data/dict_words
   steps-py prepare-lang "${train[@]}" --position-dependent-phones false data/dict_words "$(<data/lang/oov.txt)" data/lang_words
   cmp -s data/lang{,_words}/words.txt || die "data/lang numbers its words otherwise than prepare-lang does."
   cp data/lang_test/G.fst data/lang_words
@@ -150,5 +150,5 @@ fi
 
 if stage 20 "results"; then
   steps-py report exp >/dev/null
-  python3 "$root/local/multistream_tables.py" data/test exp
+  python3 -m local.multistream.tables data/test exp
 fi

@@ -21,10 +21,10 @@ systems=  # LIST: only these rows of the table, such as dnn,pacrnn-lstm
 
 . ./path.sh
 . ./cmd.sh
-. "$root/local/recipe.sh"
-. "$root/local/an4.sh"
-. "$root/local/gmm.sh"
-. "$root/local/nnet.sh"
+. "$root/local/common/recipe.sh"
+. "$root/local/an4/stages.sh"
+. "$root/local/common/gmm.sh"
+. "$root/local/common/nnet.sh"
 parse_options "$@"
 
 if [[ -z $train_data ]] && stage 0 "downloads"; then
@@ -74,10 +74,10 @@ if stage 3 "every network, side by side"; then
   echo dev test test_talker >exp/evaluated
   top=$(realpath --relative-to . "$root") # the launcher would replace JOB in a whole path
   steps-py run --cmd "${nnet_cmd:-$train_cmd}" "JOB=1:$(wc -l <exp/systems)" exp/log/system.JOB.log \
-    bash "$top/local/pacrnn_system.sh" "$top" JOB
+    bash "$top/local/pacrnn/system.sh" "$top" JOB
 fi
 
 if stage 20 "results"; then
   steps-py report exp >/dev/null
-  python3 "$root/local/pacrnn_tables.py" ${phone_map:+--phone-map "$phone_map"} data/lang exp
+  python3 -m local.pacrnn.tables ${phone_map:+--phone-map "$phone_map"} data/lang exp
 fi

@@ -18,14 +18,14 @@ classes=1,2,4,8,16,32  # LIST: regression classes (1,2,4,8,16,32)
 
 . ./path.sh
 . ./cmd.sh
-. "$root/local/recipe.sh"
-. "$root/local/gmm.sh"
+. "$root/local/common/recipe.sh"
+. "$root/local/common/gmm.sh"
 parse_options "$@"
 read -ra channels <<<"${test_channels//,/ }"
 
 if stage 1 "data, subsets and grammar"; then
   [[ -n $corpus ]] || die "give --corpus. README.md says how to make a stand-in."
-  python3 "$root/local/speecon_prepare.py" --channels "${channels[@]}" --language "$language" --encoding "$encoding" \
+  python3 -m local.speecon.prepare --channels "${channels[@]}" --language "$language" --encoding "$encoding" \
     --digits "${digits:-conf/digits_${language,,}.txt}" --test-share "$test_share" --snr-threshold "$snr_threshold" \
     "$corpus" data
   steps-py prepare-lang "${train[@]}" data/dict "<UNK>" data/lang
@@ -100,5 +100,5 @@ fi
 
 if stage 20 "results"; then
   steps-py report exp >/dev/null
-  python3 "$root/local/speecon_tables.py" data/lists exp
+  python3 -m local.speecon.tables data/lists exp
 fi

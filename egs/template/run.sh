@@ -16,16 +16,16 @@ epochs=  # N: of the network (to suit the data)
 
 . ./path.sh
 . ./cmd.sh
-. "$root/local/recipe.sh"
-. "$root/local/gmm.sh"
-. "$root/local/nnet.sh"
+. "$root/local/common/recipe.sh"
+. "$root/local/common/gmm.sh"
+. "$root/local/common/nnet.sh"
 parse_options "$@"
 
 if stage 1 "sets, lexicon and language model"; then
   [[ -n $audio$data ]] || die "give --audio or --data. See --help."
   [[ -n $data ]] || steps-py make-data "${train[@]}" --speaker "$speaker" "$audio" ${transcripts:+"$transcripts"} data/all
   [[ -n $lexicon || $letters == false ]] || lexicon=letters
-  python3 "$root/local/template_prepare.py" --lexicon "${lexicon:-cmudict}" ${lm:+--lm "$lm"} "${data:-data/all}" data
+  python3 -m local.template.prepare --lexicon "${lexicon:-cmudict}" ${lm:+--lm "$lm"} "${data:-data/all}" data
   steps-py prepare-lang "${train[@]}" data/dict "<UNK>" data/lang
   if [[ -n $lm ]]; then lm_source=(data/lang "$lm"); else lm_source=(--text data/train data/lang); fi
   steps-py format-lm "${train[@]}" "${lm_source[@]}" data/lang_test
@@ -53,7 +53,7 @@ if stage 3 "log-MMSE before that GMM"; then
 fi
 
 if stage 4 "exemplar enhancement before that GMM"; then
-  python3 "$root/local/split_by_alignment.py" data/train data/lang exp/gmm+sat data/aligned
+  python3 -m local.template.split_by_alignment data/train data/lang exp/gmm+sat data/aligned
   if [[ -z $noise && ! -s data/aligned/pauses/utt2spk ]]; then
     echo "run.sh: the data has no pauses to take noise from, so exemplars are skipped. Give --noise." >&2
   else

@@ -6,9 +6,9 @@ import zipfile
 import numpy as np
 import pytest
 import soundfile
-from download import ARCHIVES, download
-from split_noise import split_noise
 
+from local.common.download import ARCHIVES, download
+from local.common.split_noise import split_noise
 from steps_py.errors import UserError
 
 

@@ -4,27 +4,28 @@ import shutil
 import subprocess
 import sys
 
-import lzw
 import pytest
-from helpers import ROOT, command, rows, steps, table
-from wsj_text import normalise, pronounce
+from helpers import command, rows, steps, table
 
-PREPARE = [sys.executable, ROOT / "local/chime3_prepare.py"]
+from local.chime3 import lzw
+from local.common.wsj_text import normalise, pronounce
+
+PREPARE = [sys.executable, "-m", "local.chime3.prepare"]
 
 
 @pytest.fixture(scope="module")
 def corpus(tmp_path_factory):
     root = tmp_path_factory.mktemp("chime3")
-    command(sys.executable, ROOT / "local/demo_prepare.py", "--voices", 10, "--utterances", 6, root)
+    command(sys.executable, "-m", "local.demo.prepare", "--voices", 10, "--utterances", 6, root)
     steps("subset-data", root / "test_clean", 4, root / "test")
     steps("add-noise", "--noise", "pink,hum", "--snrs", -30, root / "test", root / "loud")
-    command(sys.executable, ROOT / "local/split_noise.py", root / "loud/wav", root / "noise")
+    command(sys.executable, "-m", "local.common.split_noise", root / "loud/wav", root / "noise")
     steps("prepare-lang", root / "dict", "<UNK>", root / "lang")
     steps("format-lm", "--text", root / "train_clean", "--order", 2, root / "lang", root / "lm")
     sets = [root / "train_clean", root / "dev_clean", root / "test"]
     options = ["--snr", 15, "--num-rooms", 1, "--background-seconds", 8]
     words = [*options, *sets, root / "lm/lm.arpa.gz", root / "noise", root / "my CHiME3"]
-    command(sys.executable, ROOT / "local/chime3_standin.py", *words)
+    command(sys.executable, "-m", "local.chime3.standin", *words)
     return root / "my CHiME3"
 
 

@@ -3,7 +3,8 @@ import sys
 import numpy as np
 import pytest
 from helpers import ROOT, command, rows, steps, table
-from speecon_corpus import phone_name, read_label, spoken_words
+
+from local.speecon.corpus import phone_name, read_label, spoken_words
 
 CZECH = {
     **{"ZERO": "nula", "OH": "jeden", "ONE": "jedna", "TWO": "dvě", "THREE": "tři", "FOUR": "čtyři", "FIVE": "pět"},
@@ -17,14 +18,14 @@ DIGITS = ROOT / "egs/speecon/conf/digits_cs.txt"
 def corpus(tmp_path_factory):
     """Synthetic English voices under Czech words, in ISO-8859-2."""
     root = tmp_path_factory.mktemp("speecon")
-    command(sys.executable, ROOT / "local/demo_prepare.py", "--voices", 18, "--utterances", 14, root)
+    command(sys.executable, "-m", "local.demo.prepare", "--voices", 18, "--utterances", 14, root)
     for path in [root / "train_clean/text", *root.glob("dict/*.txt")]:
         names = CZECH | (SAMPA if path.parent.name == "dict" else {})
         lines = (" ".join(names.get(word, word) for word in line.split()) for line in path.read_text().splitlines())
         path.write_text("".join(f"{line}\n" for line in lines))
     steps("add-noise", "--noise", "pink,hum,white,brown", "--snrs", -30, root / "test_clean", root / "noise")
     words = ["--digits", DIGITS, "--sessions", 1, root / "train_clean", root / "dict", root / "noise/wav"]
-    command(sys.executable, ROOT / "local/speecon_standin.py", *words, root / "it's speecon")
+    command(sys.executable, "-m", "local.speecon.standin", *words, root / "it's speecon")
     return root / "it's speecon"
 
 
@@ -55,7 +56,7 @@ def test_a_copy_that_differs_in_all_that_is_unverified(corpus, tmp_path):
         copy.parent.mkdir(parents=True, exist_ok=True)
         copy.write_bytes(content)
     next(tmp_path.rglob("sa000cc1.cs1")).unlink()
-    prepare = [sys.executable, ROOT / "local/speecon_prepare.py", "--digits", DIGITS]
+    prepare = [sys.executable, "-m", "local.speecon.prepare", "--digits", DIGITS]
     assert "no audio for channel 1, and are left out: SA000-CC1" in command(
         *prepare, tmp_path / "adult1cs", tmp_path / "a"
     )

@@ -1,7 +1,7 @@
 import shutil
 import sys
 
-from helpers import ROOT, command, rows, steps, table
+from helpers import command, rows, steps, table
 
 
 def test_from_a_folder_of_audio_to_a_transcript(digits, tmp_path):
@@ -29,7 +29,7 @@ def test_from_a_folder_of_audio_to_a_transcript(digits, tmp_path):
 def test_other_languages_need_a_lexicon_or_letters(digits, tmp_path):
     steps("subset-data", digits / "train", data := tmp_path / "data")
     (data / "text").write_text("".join(f"{key} Čtyři, dvě.\n" for key in table(data / "utt2spk")))
-    prepare = [sys.executable, ROOT / "local/template_prepare.py", data, tmp_path / "out"]
+    prepare = [sys.executable, "-m", "local.template.prepare", data, tmp_path / "out"]
     assert "--letters true" in command(*prepare, ok=False)
     command(*prepare, "--lexicon", "letters")
     assert "DVĚ u44x u56x u11ax" in (tmp_path / "out/dict/lexicon.txt").read_text()

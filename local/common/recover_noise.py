@@ -7,8 +7,8 @@ import argparse
 from pathlib import Path
 
 import numpy as np
-from standin import RATE, Spoken
 
+from local.common.standin import RATE, Spoken
 from steps_py.algorithms.arrays import Floats
 from steps_py.cli.main import run_with_plain_errors
 from steps_py.errors import UserError

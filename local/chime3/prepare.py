@@ -9,9 +9,9 @@ import shlex
 from pathlib import Path
 
 import soundfile
-from chime3_corpus import EXPECTED, LANGUAGE_MODEL, SINGLE_CHANNEL, Channels, Corpus, below, find_audio, find_set
-from wsj_text import NOISE, SILENCE_PHONES, normalise, pronounce
 
+from local.chime3.corpus import EXPECTED, LANGUAGE_MODEL, SINGLE_CHANNEL, Channels, Corpus, below, find_audio, find_set
+from local.common.wsj_text import NOISE, SILENCE_PHONES, normalise, pronounce
 from steps_py.cli.main import run_with_plain_errors
 from steps_py.console import print_table, say, warn
 from steps_py.errors import UserError, require, some

@@ -13,8 +13,8 @@ from pathlib import Path
 from statistics import fmean
 
 import numpy as np
-from speecon_corpus import NOISE, UNKNOWN, Item, read_items, read_lexicon, spoken_words
 
+from local.speecon.corpus import NOISE, UNKNOWN, Item, read_items, read_lexicon, spoken_words
 from steps_py.cli.main import run_with_plain_errors
 from steps_py.console import print_table, warn
 from steps_py.errors import UserError, some

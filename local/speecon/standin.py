@@ -4,9 +4,9 @@ import argparse
 from pathlib import Path
 
 import numpy as np
-from speecon_corpus import ENVIRONMENTS
-from standin import RATE, Spoken, read_speakers, require_empty
 
+from local.common.standin import RATE, Spoken, read_speakers, require_empty
+from local.speecon.corpus import ENVIRONMENTS
 from steps_py.algorithms.arrays import Floats, seeded
 from steps_py.algorithms.nnet.augment import reverberate, synthetic_response
 from steps_py.algorithms.noise import colour, noise_gain, power

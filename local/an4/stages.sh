@@ -2,8 +2,8 @@
 # AN4 and its noise, for the recipes that use them.
 
 download_what_is_not_given() {
-  [[ -n $corpus$sets ]] || python3 "$root/local/download.py" an4 downloads
-  [[ -n $noise$sets ]] || python3 "$root/local/download.py" esc10 downloads
+  [[ -n $corpus$sets ]] || python3 -m local.common.download an4 downloads
+  [[ -n $noise$sets ]] || python3 -m local.common.download esc10 downloads
 }
 
 # Writes data/noise/train, data/lang, data/lang_test, and the sets train_clean, train_multi, dev_clean, dev_noisy and test_*.
@@ -15,14 +15,14 @@ prepare_an4() {
     done
     [[ ! -d $sets/dev_clean ]] || steps-py subset-data "$sets/dev_clean" data/dev_clean
     if [[ -n $noise ]]; then
-      python3 "$root/local/split_noise.py" "$noise" data/noise
+      python3 -m local.common.split_noise "$noise" data/noise
     else
-      python3 "$root/local/recover_noise.py" data/train_multi data/noise
+      python3 -m local.common.recover_noise data/train_multi data/noise
     fi
-    python3 "$root/local/an4_prepare.py" --dict-only ${corpus:+--corpus "$corpus"} data
+    python3 -m local.an4.prepare --dict-only ${corpus:+--corpus "$corpus"} data
   else
-    python3 "$root/local/an4_prepare.py" --corpus "${corpus:-downloads/an4}" data
-    python3 "$root/local/split_noise.py" "${noise:-downloads/esc10}" data/noise
+    python3 -m local.an4.prepare --corpus "${corpus:-downloads/an4}" data
+    python3 -m local.common.split_noise "${noise:-downloads/esc10}" data/noise
     "${mix[@]}" --noise data/noise/train --snrs 20,15,10,5,0 data/train_clean data/train_noisy
     "${mix[@]}" --noise data/noise/dev --snrs 10,0 --copies each-snr data/dev_clean data/dev_noisy
     "${mix[@]}" --noise data/noise/seen --snrs 15,10,5,0 --copies each-snr data/test_clean data/test_seen
@@ -43,6 +43,6 @@ prepare_own_data_or_an4() {
   fi
   [[ -n $train_data && -n $dev_data && -n $test_data && -n $lang ]] ||
     die "give all of --train-data, --dev-data, --test-data and --lang."
-  [[ -z $noise ]] || python3 "$root/local/split_noise.py" "$noise" data/noise
+  [[ -z $noise ]] || python3 -m local.common.split_noise "$noise" data/noise
   mkdir -p data && ln -sfnT "$lang" data/lang && ln -sfnT "$lang" data/lang_test
 }

@@ -10,8 +10,7 @@ import unicodedata
 from collections import Counter
 from pathlib import Path
 
-from wsj_text import SILENCE_PHONES, pronounce
-
+from local.common.wsj_text import SILENCE_PHONES, pronounce
 from steps_py.cli.main import run_with_plain_errors
 from steps_py.console import print_table, say, warn
 from steps_py.errors import UserError, require, some

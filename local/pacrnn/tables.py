@@ -5,8 +5,7 @@ import re
 from pathlib import Path
 from statistics import fmean, stdev
 
-from paper_tables import show
-
+from local.common.paper_tables import show
 from steps_py.cli.main import run_with_plain_errors
 from steps_py.errors import require
 from steps_py.files import read_fields

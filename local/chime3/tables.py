@@ -3,9 +3,8 @@
 import argparse
 from pathlib import Path
 
-from chime3_corpus import ENVIRONMENTS
-from paper_tables import read_rows, read_wers, show
-
+from local.chime3.corpus import ENVIRONMENTS
+from local.common.paper_tables import read_rows, read_wers, show
 from steps_py.cli.main import run_with_plain_errors
 from steps_py.files import read_text
 

@@ -6,8 +6,8 @@ root=$1
 IFS=$'\t' read -ra words < <(sed -n "$2p" exp/systems)
 read -ra evaluated <exp/evaluated
 train=(--nj 1) decode=(--nj 1 --beam 9) decode_cmd=local
-. "$root/local/gmm.sh"
-. "$root/local/nnet.sh"
+. "$root/local/common/gmm.sh"
+. "$root/local/common/nnet.sh"
 
 train_network "${words[1]}" data/fbank/train gmm+deltas "${words[0]}" "${words[@]:2}"
 evaluate "${words[0]}" "${words[0]}" data/fbank "${evaluated[@]}"

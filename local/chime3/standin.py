@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import lzw
 import numpy as np
-from chime3_corpus import ENVIRONMENTS, LANGUAGE_MODEL
-from standin import RATE, Spoken, read_speakers, require_empty
 
+from local.chime3 import lzw
+from local.chime3.corpus import ENVIRONMENTS, LANGUAGE_MODEL
+from local.common.standin import RATE, Spoken, read_speakers, require_empty
 from steps_py.algorithms.array.rooms import Room, play, play_talker, simulate_room
 from steps_py.algorithms.arrays import Floats, seeded
 from steps_py.algorithms.noise import noise_gain, power

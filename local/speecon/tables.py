@@ -6,8 +6,8 @@ from pathlib import Path
 from statistics import fmean
 
 from matplotlib.figure import Figure
-from paper_tables import read_rows, read_wers, show
 
+from local.common.paper_tables import read_rows, read_wers, show
 from steps_py.cli.main import run_with_plain_errors
 from steps_py.files import read_fields
 

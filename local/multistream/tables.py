@@ -4,8 +4,8 @@ import argparse
 from pathlib import Path
 
 import numpy as np
-from paper_tables import show
 
+from local.common.paper_tables import show
 from steps_py.algorithms.error_statistics import paired_p_value
 from steps_py.cli.main import run_with_plain_errors
 from steps_py.kaldi.datadir import DataDir
