@@ -8,6 +8,10 @@ class UserError(Exception):
     """A problem that the user can fix. The message names the cause and the cure; no traceback is shown."""
 
 
+class TruncatedInput(UserError):
+    """Binary data ended too soon. If it came from a program that failed, that failure is the one to report."""
+
+
 def some(names: Iterable[str], limit: int = 5, separator: str = ", ") -> str:
     """The first few names, and how many were left out."""
     listed = list(names)

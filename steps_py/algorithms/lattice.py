@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from steps_py.algorithms.arrays import Floats, Integers
+from steps_py.errors import UserError
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ def _depths(sources: Integers, targets: Integers, states: int) -> Integers:
     while len(sources):
         ready = waiting[sources] == 0
         if not ready.any():
-            raise ValueError("a lattice has a cycle")
+            raise UserError("a lattice has a cycle, so its archive is damaged. Decode again.")
         np.maximum.at(depths, targets[ready], depths[sources[ready]] + 1)
         np.subtract.at(waiting, targets[ready], 1)
         sources, targets = sources[~ready], targets[~ready]

@@ -1,5 +1,6 @@
 """From `--nj` and `--cmd` to a launcher."""
 
+import re
 import shlex
 import shutil
 from dataclasses import dataclass, field
@@ -83,6 +84,6 @@ def _external(program: str, words: list[str]) -> Launcher:
 
 
 def _count(wanted: dict[str, str], name: str) -> int | None:
-    if name in wanted and not wanted[name].isdecimal():
+    if name in wanted and not re.fullmatch("[0-9]{1,9}", wanted[name]):
         raise UserError(f"--{name.replace('_', '-')} takes a whole number, not {wanted[name]!r}.")
     return int(wanted[name]) if name in wanted else None

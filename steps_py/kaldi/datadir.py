@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Literal, TypeVar
 
 from steps_py.errors import UserError, require, some
-from steps_py.files import read_text
+from steps_py.files import read_text, split_words
 from steps_py.kaldi import chain
 from steps_py.kaldi.programs import query
 from steps_py.kaldi.tables import Table, archive_of, format_table, read_table, select
@@ -66,7 +66,7 @@ class DataDir:
         table = self["utt2spk"]
         if not table:
             raise UserError(f"{self.path / 'utt2spk'} is empty. Prepare the data again.")
-        if malformed := {speaker for speaker in set(table.values()) if len(speaker.split()) != 1}:
+        if malformed := {speaker for speaker in set(table.values()) if len(split_words(speaker)) != 1}:
             utterances = some(key for key, speaker in table.items() if speaker in malformed)
             raise UserError(f"{self.path / 'utt2spk'}: give exactly one speaker id, without spaces, for {utterances}.")
         return table
@@ -130,7 +130,7 @@ class DataDir:
         if "segments" not in self:
             return set(utterances)
         segments = self["segments"]
-        return {"".join(segments[key].split(None, 1)[:1]) for key in utterances if key in segments}
+        return {"".join(split_words(segments[key])[:1]) for key in utterances if key in segments}
 
     def need(self, name: str) -> Table:
         """A table that must cover the directory."""
@@ -172,7 +172,9 @@ class DataDir:
         if "stm" in texts:
             kept = self.recordings(utterances)
             if "reco2file_and_channel" in self:
-                kept |= {value.split()[0] for value in select(self["reco2file_and_channel"], kept).values() if value}
+                kept |= {
+                    split_words(value)[0] for value in select(self["reco2file_and_channel"], kept).values() if value
+                }
             lines = [line for line in texts["stm"].split("\n") if line.strip()]
             texts["stm"] = "".join(f"{line}\n" for line in lines if line.startswith(";;") or line.split()[0] in kept)
         return texts

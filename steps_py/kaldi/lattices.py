@@ -9,40 +9,54 @@ from typing import IO
 import numpy as np
 
 from steps_py.algorithms.lattice import Lattice
-from steps_py.kaldi.binary import read_key
+from steps_py.kaldi.binary import BinaryReader
 from steps_py.kaldi.programs import Pipeline
 
-# Without alignments, a state is two costs, an empty string and a 64-bit arc count; an arc is two labels, two costs,
-# an empty string and its target. So all is in 32-bit words.
-_STATE = struct.Struct("<ffiq")
-_ARC_WORDS = 6
+_FST_MAGIC_NUMBER = struct.pack("<i", 2125659606)
+# Version, flags, properties, start state, number of states, number of arcs.
+_HEADER = struct.Struct("<iiQqqq")
+# A weight is two costs and an alignment, which is only its length of 0 once lattice-rmali has run.
+_WEIGHT = [("graph_cost", "<f4"), ("acoustic_cost", "<f4"), ("alignment_length", "<i4")]
+_STATE = np.dtype([*_WEIGHT, ("arcs", "<i8")])
+_ARC = np.dtype([("input", "<i4"), ("word", "<i4"), *_WEIGHT, ("target", "<i4")])
 
 
 def read_lattices(archive: Path) -> Iterator[tuple[str, Lattice]]:
     with Pipeline(["gzip", "-dc", archive], ["lattice-rmali", "ark:-", "ark:-"], stdout=subprocess.PIPE) as pipeline:
-        while key := read_key(pipeline.stdout):
-            yield key, _read_lattice(pipeline.stdout)
+        yield from parse_lattices(pipeline.stdout, archive)
 
 
-def _read_lattice(stream: IO[bytes]) -> Lattice:
+def parse_lattices(stream: IO[bytes], name: object) -> Iterator[tuple[str, Lattice]]:
+    """A binary archive of compact lattices without alignments."""
+    reader = BinaryReader(stream, name)
+    while key := reader.token():
+        yield key, _read_lattice(reader)
+
+
+def _read_lattice(reader: BinaryReader) -> Lattice:
     """OpenFst's vector format. Final costs become arcs into one more state."""
-    stream.read(4)  # the magic number
+    if reader.take(len(_FST_MAGIC_NUMBER)) != _FST_MAGIC_NUMBER:
+        raise reader.damaged("a lattice was expected")
     for _name in ("FST type", "arc type"):
-        stream.read(int.from_bytes(stream.read(4), "little"))
-    _version, _flags, _properties, start, states, _arcs = struct.unpack("<iiQqqq", stream.read(40))
-    heads, bodies = [], []
-    for _ in range(states):
-        heads.append(_STATE.unpack(stream.read(_STATE.size)))
-        bodies.append(stream.read(4 * _ARC_WORDS * heads[-1][3]))
-    table = np.array(heads).reshape(states, 4)
-    arcs = np.frombuffer(b"".join(bodies), "<i4").reshape(-1, _ARC_WORDS)
-    finals = np.flatnonzero(np.isfinite(table[:, 0]))
+        reader.take(int.from_bytes(reader.take(4), "little"))
+    _version, _flags, _properties, start, count, _arcs = _HEADER.unpack(reader.take(_HEADER.size))
+    state_bytes = []
+    arc_bytes = []
+    for _ in range(count):
+        state = reader.take(_STATE.itemsize)
+        state_bytes.append(state)
+        arc_bytes.append(reader.take(int.from_bytes(state[-8:], "little") * _ARC.itemsize))
+    states = np.frombuffer(b"".join(state_bytes), _STATE)
+    arcs = np.frombuffer(b"".join(arc_bytes), _ARC)
+    if start >= count or count < 0 or ((arcs["target"] < 0) | (arcs["target"] >= count)).any():
+        raise reader.damaged("a lattice leads to a state that it does not have")
+    finals = np.flatnonzero(np.isfinite(states["graph_cost"]))
     return Lattice(
-        states + 1,
-        max(start, 0),
-        np.concatenate([np.repeat(np.arange(states), table[:, 3].astype(int)), finals]),
-        np.concatenate([arcs[:, 5], np.full(len(finals), states)]),
-        np.concatenate([arcs[:, 1], np.zeros(len(finals), int)]),
-        np.concatenate([arcs.view("<f4")[:, 2], table[finals, 0]]),
-        np.concatenate([arcs.view("<f4")[:, 3], table[finals, 1]]),
+        states=count + 1,
+        start=max(start, 0),  # an empty lattice has -1
+        sources=np.concatenate([np.repeat(np.arange(count), states["arcs"]), finals]),
+        targets=np.concatenate([arcs["target"], np.full(len(finals), count)]),
+        words=np.concatenate([arcs["word"], np.zeros(len(finals), int)]),
+        graph_costs=np.concatenate([arcs["graph_cost"], states["graph_cost"][finals]], dtype=float),
+        acoustic_costs=np.concatenate([arcs["acoustic_cost"], states["acoustic_cost"][finals]], dtype=float),
     )

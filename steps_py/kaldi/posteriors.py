@@ -5,19 +5,23 @@ from pathlib import Path
 import numpy as np
 
 from steps_py.algorithms.arrays import Floats, Integers
+from steps_py.kaldi.binary import BinaryReader
 
-# Every number comes after a byte for its size.
-_CELL = 5
+_POSTERIOR = np.dtype([("id_size", "i1"), ("transition", "<i4"), ("weight_size", "i1"), ("weight", "<f4")])
 
 
 def read_posteriors(entry: str) -> tuple[int, Integers, Integers, Floats]:
     """For an scp entry: the number of frames, and the frame, transition id and weight of each posterior."""
     path, _, offset = entry.rpartition(":")
+    counts = []
+    contents = []
     with Path(path).open("rb") as stream:
-        stream.seek(int(offset) + 2)
-        frames, counts, pairs = int.from_bytes(stream.read(_CELL)[1:], "little"), [], []
+        stream.seek(int(offset))
+        reader = BinaryReader(stream, path)
+        reader.expect_binary_mark()
+        frames = reader.count()
         for _ in range(frames):
-            counts.append(int.from_bytes(stream.read(_CELL)[1:], "little"))
-            pairs.append(stream.read(2 * _CELL * counts[-1]))
-    cells = np.frombuffer(b"".join(pairs), "i1,<i4,i1,<f4")
-    return frames, np.repeat(np.arange(frames), counts), cells["f1"], cells["f3"]
+            counts.append(reader.count())
+            contents.append(reader.take(counts[-1] * _POSTERIOR.itemsize))
+    posteriors = np.frombuffer(b"".join(contents), _POSTERIOR)
+    return frames, np.repeat(np.arange(frames), counts), posteriors["transition"], posteriors["weight"]

@@ -12,7 +12,7 @@ from functools import cache
 from pathlib import Path
 from typing import IO
 
-from steps_py.errors import UserError
+from steps_py.errors import TruncatedInput, UserError
 from steps_py.jobs.task import LOG_VARIABLE
 
 PREFIX_VARIABLE = "STEPS_PY_KALDI"
@@ -113,7 +113,7 @@ class Pipeline:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
-        ours_failed = kind is not None and not issubclass(kind, BrokenPipeError)
+        ours_failed = kind is not None and not issubclass(kind, BrokenPipeError | TruncatedInput)
         for stream in filter(None, (self.processes[0].stdin, self.processes[-1].stdout)):
             with contextlib.suppress(BrokenPipeError):
                 stream.close()

@@ -1,31 +1,40 @@
 """Kaldi's text tables: one `key value` line for each key."""
 
+import contextlib
 import re
 from collections.abc import Iterable, Mapping
 from itertools import repeat
 from pathlib import Path
 
 from steps_py.errors import UserError
-from steps_py.files import read_text, write_atomically
+from steps_py.files import WHITE_SPACE, read_text, write_atomically
 
 Table = dict[str, str]
+
+# Python's string methods take these for white space, and Kaldi does not.
+_OTHER_SPACES = (
+    "\x1c\x1d\x1e\x1f\x85\xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a"
+    "\u2028\u2029\u202f\u205f\u3000"
+)
+_ENTRY = re.compile(r"(\S+)\s*(.*)", re.ASCII)
 
 
 def read_table(path: Path) -> Table:
     """Read a table in any order and with any line ends. A key may repeat only with the same value."""
-    lines = read_text(path).rstrip().split("\n")
-    try:
-        table = dict(map(str.split, map(str.rstrip, lines), repeat(None), repeat(1)))
-        if len(table) == len(lines):
-            return table
-    except ValueError:  # a blank line, or a key without a value
-        pass
+    text = read_text(path)
+    lines = text.rstrip(WHITE_SPACE).split("\n")
+    if not any(space in text for space in _OTHER_SPACES):
+        # Nearly every table has a new key and a value on each line, and is read without a loop in Python.
+        with contextlib.suppress(ValueError):
+            table = dict(map(str.split, map(str.rstrip, lines), repeat(None), repeat(1)))
+            if len(table) == len(lines):
+                return table
     table = {}
     for number, line in enumerate(lines, 1):
-        if fields := line.strip().split(None, 1):
-            value = fields[1] if len(fields) > 1 else ""
-            if table.setdefault(fields[0], value) != value:
-                raise UserError(f"{path}, line {number}: {fields[0]} is there twice, with different values. Keep one.")
+        if entry := _ENTRY.match(line.strip(WHITE_SPACE)):
+            key, value = entry.groups()
+            if table.setdefault(key, value) != value:
+                raise UserError(f"{path}, line {number}: {key} is there twice, with different values. Keep one.")
     return table
 
 

@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from steps_py.algorithms.arrays import Flags, Integers
-from steps_py.kaldi.binary import read_key
+from steps_py.kaldi.binary import BinaryReader
 from steps_py.kaldi.programs import output_of
 from steps_py.kaldi.tables import read_symbols
 
-_STATE = re.compile(r"phone = (\S+) hmm-state = (\d+) (?:forward-)?pdf = (\d+)(?: self-loop-pdf = (\d+))?")
+_STATE = re.compile(r"phone = ([^ ]+) hmm-state = (\d+) (?:forward-)?pdf = (\d+)(?: self-loop-pdf = (\d+))?")
 _SIZED_INTEGER = np.dtype([("size", "i1"), ("value", "<i4")])
 
 
@@ -32,10 +32,13 @@ class Transitions:
 
 
 def read_transitions(model: Path, phones: Path) -> Transitions:
-    numbers, rows = read_symbols(phones), [(0, 0, 0, 0, 0)]
-    for line in output_of(["show-transitions", phones, model]).decode().splitlines():
+    phone_numbers = read_symbols(phones)
+    rows = [(0, 0, 0, 0, 0)]  # transition ids start at 1
+    # A line for each state is followed by one for each of its transitions.
+    for line in output_of(["show-transitions", phones, model]).decode().rstrip().split("\n"):
         if found := _STATE.search(line):
-            state = numbers[found[1]], int(found[2]), int(found[3]), int(found[4] or found[3])
+            name, position, pdf, own_loop_pdf = found.groups()
+            state = (phone_numbers[name], int(position), int(pdf), int(own_loop_pdf or pdf))
         else:
             rows.append((*state, line.endswith("[self-loop]")))
     phone, hmm_state, forward_pdf, loop_pdf, is_self_loop = np.array(rows).T
@@ -45,6 +48,6 @@ def read_transitions(model: Path, phones: Path) -> Transitions:
 def read_alignments(archive: Path) -> Iterator[tuple[str, Integers]]:
     """A binary archive of integer vectors."""
     with archive.open("rb") as stream:
-        while key := read_key(stream):
-            length = int.from_bytes(stream.read(7)[3:], "little")
-            yield key, np.frombuffer(stream.read(length * _SIZED_INTEGER.itemsize), _SIZED_INTEGER)["value"]
+        reader = BinaryReader(stream, archive)
+        for key in reader.entries():
+            yield key, reader.array(_SIZED_INTEGER, reader.count())["value"]

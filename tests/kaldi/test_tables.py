@@ -1,6 +1,7 @@
 import pytest
 
 from steps_py.errors import UserError
+from steps_py.files import read_fields
 from steps_py.kaldi.tables import format_table, read_table
 
 
@@ -27,3 +28,22 @@ def test_keys_are_written_in_byte_order():
         for line in format_table(dict.fromkeys(["é", "a-1", "a", "B", "a_1", "z", "😀"], 1)).splitlines()
     ]
     assert keys == sorted(keys)
+
+
+@pytest.mark.parametrize("space", [chr(code) for code in range(0x3001) if chr(code).isspace()])
+def test_only_kaldis_white_space_ends_a_word(tmp_path, space):
+    (tmp_path / "t").write_bytes(f"a{space}b c\nd e{space}".encode())
+    if space in " \t\f\v":
+        assert read_table(tmp_path / "t") == {"a": "b c", "d": "e"}
+        assert read_fields(tmp_path / "t") == [["a", "b", "c"], ["d", "e"]]
+    elif space in "\r\n":
+        assert read_table(tmp_path / "t") == {"a": "", "b": "c", "d": "e"}
+    else:
+        assert read_table(tmp_path / "t") == {f"a{space}b": "c", "d": f"e{space}"}
+        assert read_fields(tmp_path / "t") == [[f"a{space}b", "c"], ["d", f"e{space}"]]
+
+
+def test_utf16_is_refused(tmp_path):
+    (tmp_path / "t").write_bytes("a 1\n".encode("utf-16-le"))
+    with pytest.raises(UserError, match="line 1: not text"):
+        read_table(tmp_path / "t")

@@ -1,5 +1,6 @@
 """adapt --method vts or pmc: decode each utterance with Gaussians that were moved into its noise and channel."""
 
+import io
 import shlex
 from collections.abc import Iterator
 from pathlib import Path
@@ -69,12 +70,12 @@ def decode_compensated(
 ) -> list[str]:
     from steps_py.algorithms.compensation.models import compensate_gaussians
     from steps_py.algorithms.gmm import StateScorer
-    from steps_py.kaldi.binary import Reader
+    from steps_py.kaldi.binary import read_vector
     from steps_py.kaldi.gmm_files import read_gaussians
 
     model, cepstra = model_dir / "final.mdl", cepstra_of(stage)
     gaussians = read_gaussians(model)
-    counts = Reader(output_of(["copy-vector", model_dir / "final.occs", "-"]), "final.occs", len(b"\0B")).floats()
+    counts = read_vector(io.BytesIO(output_of(["copy-vector", model_dir / "final.occs", "-"])), "final.occs")
 
     def score(key: str, frames: "Floats") -> "Iterator[Floats]":
         return StateScorer(compensate_gaussians(gaussians, counts, frames, cepstra, method, iterations)).blocks(frames)

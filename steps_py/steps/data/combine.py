@@ -74,11 +74,17 @@ def _plain_files(parts: Sequence[DataDir]) -> dict[str, str]:
     files = [part.plain_files(part.utterances) for part in parts]
     texts = {name: text for name, text in files[0].items() if all(other.get(name) == text for other in files)}
     if all("stm" in other for other in files):
-        lines = {line for other in files for line in other["stm"].splitlines(keepends=True)}
-        texts["stm"] = "".join(sorted(lines, key=_stm_order))
+        lines = set("".join(other["stm"] for other in files).split("\n")) - {""}
+        texts["stm"] = "".join(f"{line}\n" for line in sorted(lines, key=_stm_order))
     return texts
 
 
 def _stm_order(line: str) -> tuple[list[str], float, str]:
     fields = line.split()
-    return ([], 0.0, line) if line.startswith(";;") else (fields[:2], float(fields[3]), line)
+    if line.startswith(";;"):
+        return [], 0.0, line
+    try:
+        return fields[:2], float(fields[3]), line
+    except (IndexError, ValueError):
+        layout = "file channel speaker start end words"
+        raise UserError(f"an stm file has `{line.strip()}`, which is not `{layout}`. Correct the line.") from None

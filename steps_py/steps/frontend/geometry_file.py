@@ -9,7 +9,7 @@ import msgspec
 from steps_py import resources
 from steps_py.algorithms.array.geometry import Geometry
 from steps_py.errors import UserError
-from steps_py.files import read_text
+from steps_py.files import LARGEST_SETTINGS_FILE, read_text
 
 MOST_CHANNELS = 32
 LARGEST_DISTANCE = 20
@@ -23,8 +23,8 @@ def read_geometry(name: str) -> Geometry:
         shipped = ", ".join(file.stem for file in resources.ROOT.glob("conf/arrays/*.toml"))
         raise UserError(f"--geometry {name} is neither a file nor one of: {shipped}.")
     try:
-        geometry = msgspec.convert(tomllib.loads(read_text(path)), Geometry)
-    except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
+        geometry = msgspec.convert(tomllib.loads(read_text(path, LARGEST_SETTINGS_FILE)), Geometry)
+    except (ValueError, RecursionError, msgspec.ValidationError) as error:
         raise UserError(f"{path}: {error}. See {resources.ROOT / 'conf/arrays/chime3.toml'} for the format.") from None
     if problem := _problem(geometry):
         raise UserError(f"{path}: {problem}.")
