@@ -81,16 +81,8 @@ def remove(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
-def new_backup_folder(directory: Path) -> Path:
-    number = 1
-    while (backup := directory / ".backup" / str(number)).exists():
-        number += 1
-    backup.mkdir(parents=True)
-    return backup
-
-
 def to_json(value: Any) -> bytes:
-    return msgspec.json.encode(value, enc_hook=os.fspath)
+    return msgspec.json.encode(value, enc_hook=lambda path_or_text: str(os.fspath(path_or_text)))
 
 
 def from_json(content: bytes, kind: type[T]) -> T:

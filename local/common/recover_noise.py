@@ -13,11 +13,11 @@ from steps_py.algorithms.arrays import Floats
 from steps_py.cli.main import run_with_plain_errors
 from steps_py.errors import UserError
 from steps_py.files import digest, write_atomically
-from steps_py.jobs.record import stamp_digest
 from steps_py.jobs.step import Output, open_step
 from steps_py.kaldi.audio import wav_bytes
+from steps_py.kaldi.audio_digests import AudioDigests
 from steps_py.kaldi.datadir import DataDir
-from steps_py.kaldi.sources import audio_files, read_sources, wav_name
+from steps_py.kaldi.sources import read_sources, wav_name
 
 # Mixtures that would have clipped were scaled down; all others hold the speech at its own level.
 _LOUD = 0.98
@@ -32,7 +32,7 @@ def recover(multi: Path, out: Path) -> None:
     kinds = data["utt2noise"] if "utt2noise" in data else {}
     inputs = {
         "tables": digest([copies, kinds]),
-        "audio": stamp_digest(audio_files(one.source for one in spoken.values())),
+        "audio": AudioDigests(one.source for one in spoken.values()).of_all(),
     }
     with open_step("recover_noise", Output(out, "train", sources=[multi]), {}, inputs) as step:
         if not step:

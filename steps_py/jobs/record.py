@@ -1,21 +1,32 @@
 """What a step wrote into a directory, and from which options and inputs."""
 
-import hashlib
 import os
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from steps_py import __version__
-from steps_py.files import digest, read_versioned, remove, write_json
+from steps_py.files import digest, read_versioned, write_json
+from steps_py.jobs.digests import as_in_version_1, recordings_digest
+from steps_py.jobs.digests import content_digest as content_digest
+
+stamp_digest = recordings_digest
 
 FOLDER = ".steps"
 # The record of the step that made the directory. Steps that add to it, such as scoring, have records of their own.
 MAIN = "main"
-VERSION = 1
+VERSION = 2
 STAGE_VARIABLE = "STEPS_PY_STAGE"
-LARGEST_HASHED_FILE = 64 << 20
+
+
+@dataclass(frozen=True)
+class Origin:
+    """An input that the output stands or falls with, and where it can be looked at again."""
+
+    kind: str
+    path: str  # as seen from the output
+    digest: str
 
 
 @dataclass(frozen=True)
@@ -23,17 +34,43 @@ class Record:
     step: str
     options: dict[str, Any]
     inputs: dict[str, str]  # digests by role
-    files: list[str] = field(default_factory=list)  # in the order of publication
+    origins: list[Origin] = field(default_factory=list)
+    files: list[str] = field(default_factory=list)  # files and folders, in the order of publication
     finished: bool = False
     command: list[str] = field(default_factory=list)
+    working_directory: str | None = None  # that of the command, as seen from the output
     seconds: float = 0.0
     stage: str = ""  # of the recipe
     release: str = __version__
     version: int = VERSION
+    contents: dict[str, str] = field(default_factory=dict)  # the digest of every file; version 1 has none
 
     @property
     def fingerprint(self) -> str:
-        return digest([self.step, sorted(self.options.items()), sorted(self.inputs.items())])
+        return digest([self.step, sorted(self.options.items()), sorted(self.inputs.items()), self.origins])
+
+    def has_input(self, role: str, now: str) -> bool:
+        """Whether the step was made from an input that has this digest now."""
+        return self.inputs.get(role) == (as_in_version_1(now) if self.version == 1 else now)
+
+    def has_same_request(self, new: "Record", defaults: Mapping[str, Any]) -> bool:
+        """An option that did not exist yet counts as its default, or as not given."""
+        if self.step != new.step:
+            return False
+        for name, value in new.options.items():
+            if value != self.options.get(name, defaults.get(name)):
+                return False
+        if self.version == 1:
+            return all(self.has_input(role, new.inputs.get(role, "")) for role in self.inputs)
+        return self.inputs == new.inputs and self.origins == new.origins and self.options.keys() <= new.options.keys()
+
+    def write(self, directory: Path, slot: str) -> None:
+        write_json(record_file(directory, slot), self)
+
+
+def relative_path(path: Path, directory: Path) -> str:
+    """A way from the directory to the path that holds even where the directory is reached through a link."""
+    return os.path.relpath(path.resolve(), directory.resolve())
 
 
 def record_file(directory: Path, slot: str) -> Path:
@@ -47,37 +84,3 @@ def read_record(directory: Path, slot: str = MAIN) -> Record | None:
 
 def read_records(directory: Path) -> dict[str, Record]:
     return {path.stem: read_versioned(path, Record, VERSION) for path in (directory / FOLDER).glob("*.json")}
-
-
-def withdraw(directory: Path, slot: str, record: Record) -> None:
-    """Remove a step's output, starting with what makes it look finished."""
-    write_json(record_file(directory, slot), replace(record, finished=False))
-    for name in reversed(record.files):
-        # A record may come from anywhere; it has no say over files outside its directory.
-        if Path(name).name == name and name not in ("", ".."):
-            remove(directory / name)
-    record_file(directory, slot).unlink()
-
-
-def content_digest(paths: Iterable[Path]) -> str:
-    """For tables and models. Very large files count by their size and time."""
-    parts = []
-    for path in paths:
-        if path.is_file() and path.stat().st_size <= LARGEST_HASHED_FILE:
-            with path.open("rb") as stream:
-                parts.append((path.name, hashlib.file_digest(stream, "sha256").hexdigest()))
-        elif path.exists():
-            parts.append((path.name, stamp_digest([path])))
-    return digest(parts)
-
-
-def stamp_digest(paths: Iterable[Path | str]) -> str:
-    """For audio and archives, which are too many or too large to read for every check."""
-    stamps = hashlib.sha256()
-    for path in paths:
-        try:
-            status = os.stat(path)  # noqa: PTH116 - several times as fast on many files
-            stamps.update(f"{status.st_size} {status.st_mtime_ns}\n".encode())
-        except (OSError, ValueError):
-            stamps.update(b"absent\n")
-    return stamps.hexdigest()[:16]

@@ -11,19 +11,21 @@ import shutil
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, replace
+from contextlib import ExitStack, contextmanager
+from dataclasses import MISSING, dataclass, fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any, Generic, TypeVar, get_type_hints
 
-from steps_py.console import progress, say, warn
-from steps_py.errors import UserError, some
-from steps_py.files import digest, from_json, new_backup_folder, remove, to_json, write_json
+from steps_py.console import progress, quiet, say
+from steps_py.errors import some
+from steps_py.files import converted, digest, remove, write_atomically
 from steps_py.jobs import record as records
 from steps_py.jobs.array import Launcher, run_tasks
 from steps_py.jobs.launcher import Jobs, make_launcher
 from steps_py.jobs.log_counter import LogCounter
-from steps_py.jobs.record import MAIN, Record
+from steps_py.jobs.logs import LogFolder
+from steps_py.jobs.output import Output as Output
+from steps_py.jobs.record import MAIN, Origin, Record
 from steps_py.jobs.task import PROGRESS_MARK, Call, Task
 
 R = TypeVar("R")
@@ -35,17 +37,6 @@ class Done(Generic[R]):
     value: R
 
 
-@dataclass(frozen=True)
-class Output:
-    """Where a step writes, and what it must know to do so safely."""
-
-    directory: Path
-    marker: str  # the file that makes the output look finished; it is published last
-    stale: Sequence[str] = ()  # patterns of files that would mislead if another tool left them there
-    slot: str = MAIN
-    sources: Sequence[Path | str] = ()  # inputs that replacing the output must not destroy
-
-
 class Step:
     """A running step. Whatever it puts in `staging` is published when it ends."""
 
@@ -54,7 +45,7 @@ class Step:
     ) -> None:
         self.out, self.work, self.fingerprint = out, work, fingerprint
         self.staging = work / "staging"
-        self.logs = out / "log"
+        self.logs = LogFolder(out / "log")
         self._launcher, self._show = launcher, show
         remove(self.staging)
         self.staging.mkdir(parents=True)
@@ -66,9 +57,8 @@ class Step:
         for number, task_call in enumerate(calls, 1):
             task_name = f"{name}.{number}" if len(calls) > 1 else name
             folder = self.work / "tasks" / f"{task_name}-{digest(task_call)[:8]}"
-            tasks.append(Task(task_name, task_call, folder, self.logs / f"{task_name}.log", Path.cwd()))
-            if not tasks[-1].succeeded():
-                tasks[-1].log.unlink(missing_ok=True)
+            tasks.append(Task(task_name, task_call, folder, self.logs.path / f"{task_name}.log", Path.cwd()))
+        self.logs.start(task.log.name for task in tasks if not task.succeeded())
         counter = LogCounter([task.log for task in tasks], mark)
 
         def show(tasks_over: int) -> None:
@@ -108,7 +98,7 @@ def _stored_value(task: Task) -> Any:
     assert status is not None
     if task.call.by_name:
         return status.value
-    return from_json(to_json(status.value), get_type_hints(pkgutil.resolve_name(task.call.function))["return"])
+    return converted(status.value, get_type_hints(pkgutil.resolve_name(task.call.function))["return"])
 
 
 @contextmanager
@@ -119,41 +109,97 @@ def open_step(
     inputs: Mapping[str, str],
     jobs: Jobs | None = None,
     check: Callable[[], None] | None = None,
+    origins: Sequence[Origin] = (),
 ) -> Iterator[Step | None]:
     """Yield the step to work in, or None if it is finished with these options and input digests.
 
     `check` is for slow checks of the input. It runs only if there is work to do, and before the old output goes.
     """
-    out, jobs = output.directory.absolute(), jobs or Jobs()
+    out = output.directory.absolute()
+    jobs = jobs or Jobs()
     title = f"{name} {output.directory}"
-    record = Record(name, from_json(to_json(options), dict), dict(inputs), command=["steps-py", *sys.argv[1:]])
+    record = Record(name, converted(options, dict), dict(inputs), list(origins))
     with ExitStack() as stack:
         launcher = make_launcher(jobs.cmd)
         stack.callback(launcher.close)
         stack.enter_context(locked(out))
-        old = records.read_record(out, output.slot)
         work_root = out / records.FOLDER / f"{output.slot}.work"
-        unchanged = old and old.finished and old.fingerprint == record.fingerprint
-        if old and unchanged and all((out / file).exists() for file in old.files):
+        if _is_up_to_date(title, output, record, _defaults_of(options)):
             shutil.rmtree(work_root, ignore_errors=True)
-            say(f"{title}: up to date")
             yield None
             return
 
         started = time.monotonic()
         if check:
             check()
-        _clear(out, output, name)
+        output.withdraw(name)
         work = work_root / digest([record.fingerprint, jobs.nj, out])
         for abandoned in set(work_root.glob("*")) - {work}:
             shutil.rmtree(abandoned, ignore_errors=True)
         with progress(title) as show:
             step = Step(out, work, record.fingerprint, launcher, show)
-            yield step
-        record = replace(record, stage=os.environ.get(records.STAGE_VARIABLE, ""))
-        _publish(step, output, replace(record, seconds=round(time.monotonic() - started, 2)))
+            try:
+                yield step
+            finally:
+                step.logs.finish()
+        record = replace(
+            record,
+            command=["steps-py", *(_printable(word) for word in sys.argv[1:])],
+            working_directory=_printable(records.relative_path(Path.cwd(), out)),
+            stage=os.environ.get(records.STAGE_VARIABLE, ""),
+            seconds=round(time.monotonic() - started, 2),
+        )
+        output.publish(step.staging, record)
         shutil.rmtree(work_root, ignore_errors=True)
         say(f"{title}: done in {time.monotonic() - started:.1f} s")
+
+
+def _is_up_to_date(title: str, output: Output, wanted: Record, defaults: Mapping[str, Any]) -> bool:
+    old = records.read_record(output.directory, output.slot)
+    if not (old and old.finished and old.has_same_request(wanted, defaults)):
+        return False
+    damaged, corrected = output.changes(old)
+    if damaged:
+        say(f"{title}: {some(dict.fromkeys(damaged), 3)} changed or went missing, so the step runs again")
+        return False
+    say(f"{title}: up to date" + (f", with your changes to {some(corrected)}" if corrected else ""))
+    return True
+
+
+def _defaults_of(options: Any) -> dict[str, Any]:
+    if not is_dataclass(options):
+        return {}
+    return converted({one.name: one.default for one in fields(options) if one.default is not MISSING}, dict)
+
+
+def _printable(word: str) -> str:
+    """JSON cannot hold the bytes of a file name that is not UTF-8."""
+    return os.fsencode(word).decode(errors="backslashreplace")
+
+
+def publish_files(
+    name: str, directory: Path, files: Mapping[str, str | bytes | Path], slot: str = MAIN, correctable: bool = True
+) -> None:
+    """A step that only writes these files. A Path stands for a link to it.
+
+    Steps that share a directory each need a `slot` of their own. `correctable` files keep the user's changes for as
+    long as the same would be written again.
+    """
+    if not files:
+        return
+    inputs = {}
+    for file, content in files.items():
+        inputs[file] = digest(content if isinstance(content, bytes) else os.fsencode(content))
+    output = Output(directory, marker=list(files)[-1], slot=slot, correctable=["*"] if correctable else [])
+    with quiet(), open_step(name, output, {}, inputs) as step:
+        if not step:
+            return
+        for file, content in files.items():
+            if isinstance(content, Path):
+                (step.staging / file).parent.mkdir(parents=True, exist_ok=True)
+                (step.staging / file).symlink_to(content)
+            else:
+                write_atomically(step.staging / file, content)
 
 
 @contextmanager
@@ -166,46 +212,3 @@ def locked(directory: Path) -> Iterator[None]:
             say(f"waiting for another run that is writing {directory}")
             fcntl.flock(lock, fcntl.LOCK_EX)
         yield
-
-
-def _clear(out: Path, output: Output, step: str) -> None:
-    """Remove the step's old output, and what was added to it. What others made is only set aside."""
-    old = {slot: record for slot, record in records.read_records(out).items() if output.slot in (slot, MAIN)}
-    recorded = {name for record in old.values() for name in record.files}
-    ours = recorded if output.slot not in old or old[output.slot].step == step else set()
-    misleading = {path.name for pattern in (output.marker, *output.stale) for path in out.glob(pattern)}
-    foreign = sorted(name for name in os.listdir(out) if name in (misleading | recorded) - ours)  # noqa: PTH208
-    _protect(output.sources, out, {*ours, *foreign})
-    _set_aside(out, sorted(foreign, key=lambda name: name != output.marker))
-    for slot in sorted(old, key=lambda slot: slot == MAIN):
-        records.withdraw(out, slot, old[slot])
-
-
-def _protect(sources: Iterable[Path | str], out: Path, doomed: set[str]) -> None:
-    real_out = out.resolve()
-    for source in sources if doomed else ():
-        with suppress(ValueError):  # it lies elsewhere
-            parts = Path(source).resolve().relative_to(real_out).parts
-            if not parts or parts[0] in doomed:
-                raise UserError(f"writing {out} would destroy the input {source}. Choose another output directory.")
-
-
-def _set_aside(out: Path, names: list[str]) -> None:
-    if names:
-        backup = new_backup_folder(out)
-        for name in names:
-            (out / name).rename(backup / name)
-        warn(f"{some(names)} in {out} came from elsewhere; moved to {backup}")
-
-
-def _publish(step: Step, output: Output, record: Record) -> None:
-    names = sorted((path.name for path in step.staging.iterdir()), key=lambda name: (name == output.marker, name))
-    in_the_way = [name for name in names if os.path.lexists(step.out / name)]
-    if in_the_way:
-        _protect(output.sources, step.out, set(in_the_way))
-        _set_aside(step.out, in_the_way)
-    path = records.record_file(step.out, output.slot)
-    write_json(path, replace(record, files=names))
-    for name in names:
-        (step.staging / name).rename(step.out / name)
-    write_json(path, replace(record, files=names, finished=True))

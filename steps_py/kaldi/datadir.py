@@ -22,7 +22,9 @@ Scope = Literal["utterance", "speaker", "recording"]
 FEATURE_FILES = ("feats.scp", "cmvn.scp", "vad.scp", "utt2num_frames", "frame_shift")
 # Carried along whole, but for stm, which loses the lines of recordings that are gone.
 PLAIN_FILES = ("frame_shift", "glm", "stm", chain.FILE)
-FILE_PATTERNS = ("utt2*", "spk2*", "reco2*", "text", "segments", "wav.scp", *FEATURE_FILES, *PLAIN_FILES, "split[0-9]*")
+TABLE_PATTERNS = ("utt2*", "spk2*", "reco2*", "text", "segments", "wav.scp", *FEATURE_FILES, *PLAIN_FILES)
+# The copies of the tables that upstream's scripts make for their jobs.
+SPLIT_PATTERN = "split[0-9]*/1/utt2spk"
 
 _KALDI_SCOPES: dict[str, Scope] = {
     **dict.fromkeys(("text", "segments", "feats.scp", "vad.scp"), "utterance"),

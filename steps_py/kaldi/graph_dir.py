@@ -14,7 +14,7 @@ from steps_py.kaldi.tables import Table, read_scp, read_table, write_table
 
 GRAPH, UTTERANCE_GRAPHS = "HCLG.fst", "graphs.scp"
 NOTHING_SAID = "<eps>"  # the key of the graph for utterances that have none of their own
-STALE = (GRAPH, UTTERANCE_GRAPHS, "words.txt", "phones.txt", "phones", "num_pdfs")
+STALE = (GRAPH, UTTERANCE_GRAPHS, "words.txt", "phones.txt", "phones/silence.csl", "num_pdfs")
 
 
 def model_digests(lang: Lang, model_dir: Path) -> dict[str, str]:

@@ -7,10 +7,11 @@ from pathlib import Path
 
 from steps_py.errors import UserError, require
 from steps_py.files import read_text
+from steps_py.jobs.digests import Digest
 from steps_py.jobs.record import content_digest
 from steps_py.kaldi.chain import Chain, check_same_features, read_chain
 from steps_py.kaldi.datadir import DataDir
-from steps_py.kaldi.network_files import DESCRIPTION, WEIGHTS, read_description
+from steps_py.kaldi.network_files import DESCRIPTION, WEIGHTS, network_source_digest, read_description
 from steps_py.kaldi.processing import OPTION_FILES, Processing
 from steps_py.kaldi.programs import query
 from steps_py.kaldi.shards import write_shards
@@ -62,7 +63,9 @@ class ModelDir:
         self.first_pass_model = self.path / "final.alimdl" if self.is_speaker_adapted else self.model
 
     def digest(self) -> str:
-        return content_digest(self.path / name for name in FILES)
+        files = content_digest(self.path / name for name in FILES)
+        own_code = network_source_digest(self.network.network) if self.network else ""
+        return Digest.of([files, own_code], files.in_version_1) if own_code else files
 
     @cached_property
     def chain(self) -> Chain:

@@ -5,10 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from steps_py.console import say
-from steps_py.errors import UserError, some
-from steps_py.files import digest, write_atomically
-from steps_py.jobs.record import stamp_digest
-from steps_py.kaldi.datadir import DataDir, check_speaker_order, format_data_dir
+from steps_py.files import write_atomically
+from steps_py.kaldi.datadir import DataDir, format_data_dir
 from steps_py.kaldi.split import speaker_split
 from steps_py.kaldi.tables import Table
 
@@ -17,17 +15,6 @@ from steps_py.kaldi.tables import Table
 class Shard:
     folder: Path
     utterances: Sequence[str]
-
-
-def features_digest(data: DataDir) -> str:
-    """Also checks that the features are complete, and in the order that Kaldi's programs need."""
-    check_speaker_order(data.utt2spk, data.path)
-    if gone := [archive for archive in data.archives if not archive.endswith("|") and not Path(archive).exists()]:
-        raise UserError(
-            f"the features of {data.path} were in {some(gone, 2)}, now gone. Run `steps-py make-feats {data.path}`."
-        )
-    tables = [sorted(data.need(name).items()) for name in ("utt2spk", "feats.scp", "cmvn.scp")]
-    return digest([tables, stamp_digest(data.archives)])
 
 
 def split_by_speaker(data: DataDir, nj: int, say_if_fewer: bool = True) -> list[list[str]]:

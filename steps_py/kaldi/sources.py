@@ -2,15 +2,12 @@
 
 import math
 import os
-import shlex
-from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
 from steps_py.errors import UserError
 from steps_py.kaldi.datadir import DataDir
-from steps_py.kaldi.tables import archive_of
 
 # Written by front ends: `utterance samples_before path`, the file holding the audio before and after the utterance.
 CONTEXT_TABLE = "utt2context"
@@ -74,20 +71,6 @@ def read_sources(data: DataDir, whole_recordings: bool = False) -> list[Source]:
             )
             taken_until = max(taken_until, segment.end or segment.start)
     return sources
-
-
-def audio_files(sources: Iterable[Source]) -> list[str]:
-    """The files that the audio may come from. Of a command, any word may be one."""
-    files: dict[str, None] = {}
-    for location in dict.fromkeys(part for source in sources for part in source.location.split(CHANNEL_SEPARATOR)):
-        if location.endswith("|"):
-            try:
-                files.update(dict.fromkeys(word for word in shlex.split(location[:-1]) if "." in word.strip(".")))
-            except ValueError:  # the shell will say what is wrong with it
-                continue
-        else:
-            files[archive_of(location)] = None
-    return list(files)
 
 
 def list_audio(folder: Path) -> list[Path]:

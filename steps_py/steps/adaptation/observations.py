@@ -10,7 +10,8 @@ from steps_py.jobs.task import call
 from steps_py.kaldi.datadir import DataDir
 from steps_py.kaldi.model_dir import ModelDir, numbered_files
 from steps_py.kaldi.programs import Command, gunzipped, run
-from steps_py.kaldi.shards import features_digest, split_by_speaker, write_shards
+from steps_py.kaldi.shards import split_by_speaker, write_shards
+from steps_py.kaldi.stored_features import features_digest
 from steps_py.kaldi.tables import Table, read_scp, write_table
 from steps_py.steps.data.feature_store import STORE_FEATURES
 from steps_py.steps.gmm.alignment_tasks import tolerating_no_alignment

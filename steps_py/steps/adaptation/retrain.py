@@ -12,7 +12,8 @@ from steps_py.kaldi import model_dir
 from steps_py.kaldi.datadir import DataDir
 from steps_py.kaldi.model_dir import ModelDir
 from steps_py.kaldi.programs import flags
-from steps_py.kaldi.shards import features_digest, write_shards
+from steps_py.kaldi.shards import write_shards
+from steps_py.kaldi.stored_features import features_digest
 from steps_py.options import option
 from steps_py.steps.gmm import estimation_tasks as tasks
 from steps_py.steps.gmm.aligned_data import AlignedData

@@ -17,7 +17,7 @@ from steps_py.kaldi.graph_dir import GRAPH, check_graph
 from steps_py.kaldi.model_dir import numbered_files
 from steps_py.kaldi.network_files import WEIGHTS, read_description
 from steps_py.kaldi.search import DECODED_MARK
-from steps_py.kaldi.shards import features_digest
+from steps_py.kaldi.stored_features import features_digest
 from steps_py.kaldi.tables import select, write_table
 from steps_py.steps.combination.experts import Panel, model_of, read_panel
 from steps_py.steps.combination.options import CombineOptions

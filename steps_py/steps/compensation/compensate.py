@@ -15,8 +15,9 @@ from steps_py.jobs.task import call, report_progress
 from steps_py.kaldi.chain import Chain, Stage, check_same_features, read_chain
 from steps_py.kaldi.datadir import DataDir, format_data_dir
 from steps_py.kaldi.programs import Pipeline
-from steps_py.kaldi.shards import features_digest, write_shards
+from steps_py.kaldi.shards import write_shards
 from steps_py.kaldi.split import even_parts
+from steps_py.kaldi.stored_features import features_digest
 from steps_py.options import option
 from steps_py.steps.compensation.feature_domain import cepstra_of, log_mel_stage
 from steps_py.steps.compensation.train_prior import PRIOR

@@ -11,7 +11,8 @@ from steps_py.jobs.task import call
 from steps_py.kaldi.chain import Chain, Stage
 from steps_py.kaldi.datadir import DataDir
 from steps_py.kaldi.programs import flags, run
-from steps_py.kaldi.shards import features_digest, write_shards
+from steps_py.kaldi.shards import write_shards
+from steps_py.kaldi.stored_features import features_digest
 from steps_py.options import option
 from steps_py.steps.compensation.feature_domain import cepstra_of, log_mel_stage
 

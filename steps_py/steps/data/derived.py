@@ -6,13 +6,14 @@ from pathlib import Path
 
 from steps_py.errors import UserError, some
 from steps_py.files import digest, read_text, write_atomically
+from steps_py.jobs.digests import joint_digest
 from steps_py.jobs.step import Output, Step
 from steps_py.jobs.task import Call
 from steps_py.kaldi.chain import Chain, read_chain
 from steps_py.kaldi.datadir import FEATURE_FILES, DataDir, format_data_dir
 from steps_py.kaldi.programs import Command
-from steps_py.kaldi.shards import features_digest
 from steps_py.kaldi.split import even_parts
+from steps_py.kaldi.stored_features import features_digest
 from steps_py.kaldi.tables import Table, read_table, select, write_table
 from steps_py.steps.data.feature_store import STORE_FEATURES, publish_features
 from steps_py.steps.data.output import data_output, stage_files
@@ -35,7 +36,7 @@ class Streams:
         self._tables = {name: table for name, table in kept if name not in FEATURE_FILES}
 
     def digests(self) -> dict[str, str]:
-        return {"features": digest([*map(features_digest, self.all)]), "tables": digest(self._tables)}
+        return {"features": joint_digest(*(features_digest(data) for data in self.all)), "tables": digest(self._tables)}
 
     def output(self, out: Path, *others: Path) -> Output:
         archives = [archive for data in self.all for archive in data.archives]

@@ -8,6 +8,7 @@ from steps_py.jobs.task import call
 from steps_py.kaldi.chain import Chain
 from steps_py.kaldi.datadir import DataDir, format_spk2utt
 from steps_py.kaldi.programs import run
+from steps_py.kaldi.stored_features import AUDIO_TABLE, audio_table
 from steps_py.kaldi.tables import Table, read_scp, write_table
 
 # The arguments of the copy-feats that ends a task's pipeline, run in its folder.
@@ -30,6 +31,7 @@ def publish_features(step: Step, parts: list[Path], data: DataDir, chain: Chain)
     statistics = step.run_one("cmvn", call(compute_cmvn, parts, spk2utt)).folder
     step.keep(statistics / "cmvn.ark", f"{archives}/cmvn.ark")
     chain.moved(step.out, step.out / archives).write(step.staging / archives)
+    write_table(step.staging / archives / AUDIO_TABLE, audio_table(data, published))
     write_table(step.staging / "feats.scp", published)
     write_table(step.staging / "cmvn.scp", read_scp(statistics / "cmvn.scp", step.out / archives))
 

@@ -6,12 +6,14 @@ from steps_py.console import warn
 from steps_py.errors import some
 from steps_py.files import digest, write_atomically
 from steps_py.jobs.launcher import Jobs
-from steps_py.jobs.record import content_digest, stamp_digest
+from steps_py.jobs.logs import LogFolder
+from steps_py.jobs.record import content_digest
 from steps_py.jobs.step import Output, Step, open_step
 from steps_py.jobs.task import call
+from steps_py.kaldi.audio_digests import AudioDigests
 from steps_py.kaldi.chain import Chain
-from steps_py.kaldi.datadir import FEATURE_FILES, DataDir
-from steps_py.kaldi.sources import Source, audio_files, read_sources
+from steps_py.kaldi.datadir import FEATURE_FILES, SPLIT_PATTERN, DataDir
+from steps_py.kaldi.sources import Source, read_sources
 from steps_py.kaldi.split import even_parts
 from steps_py.kaldi.tables import write_table
 from steps_py.steps.data.feature_options import FeatureOptions
@@ -26,15 +28,17 @@ def make_feats(
     data = DataDir(path)
     sources = read_sources(data)
     name = path.resolve().name
-    inputs = {"tables": digest([sources, sorted(data.utt2spk.items())]), "audio": stamp_digest(audio_files(sources))}
+    audio = AudioDigests(sources)
+    inputs = {"tables": digest([sources, sorted(data.utt2spk.items())]), "audio": audio.of_all()}
     options.stage()  # refuse wrong options while the old features are still there
 
-    in_place = Output(path, "feats.scp", (*FEATURE_FILES, "split[0-9]*"), slot="features")
+    in_place = Output(path, "feats.scp", (*FEATURE_FILES, SPLIT_PATTERN), slot="features", sources=audio.files)
     output = Output(feature_dir / f"{name}-{digest(path.resolve())[:6]}", "feats.scp") if feature_dir else in_place
     # The scp files hold absolute paths, so a directory that was moved needs new ones.
     with open_step("make-feats", output, options, inputs | {"place": digest(output.directory.resolve())}, jobs) as step:
         if step:
-            step.logs = (log_dir / name).absolute() if log_dir else step.logs
+            if log_dir:
+                step.logs = LogFolder((log_dir / name).absolute())
             _extract(step, data, sources, options, jobs)
     if feature_dir:
         made = {"tables": content_digest(output.directory / table for table in TABLES)}

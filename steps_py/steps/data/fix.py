@@ -1,18 +1,20 @@
 """fix-data: sort and clean the tables in place, and drop the utterances that are incomplete."""
 
-import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
 from steps_py.console import say, warn
 from steps_py.errors import UserError, some
-from steps_py.files import new_backup_folder, remove, write_atomically
+from steps_py.files import write_atomically
+from steps_py.jobs.clearing import Clearing
 from steps_py.jobs.launcher import Jobs
+from steps_py.jobs.output import misleading_names
 from steps_py.jobs.step import locked
-from steps_py.kaldi.datadir import DataDir, check_speaker_order, format_data_dir
+from steps_py.kaldi.datadir import SPLIT_PATTERN, DataDir, check_speaker_order, format_data_dir
 from steps_py.kaldi.sources import read_sources
 from steps_py.kaldi.tables import Table
 from steps_py.options import option
+from steps_py.steps.data.output import referenced_files
 
 # An utterance is no use without its entry in these.
 ESSENTIAL = ("segments", "text", "feats.scp", "wav.scp")
@@ -100,11 +102,10 @@ def _replace_files(data: DataDir, texts: dict[str, str]) -> None:
     changed = [name for name in texts if name not in data or (data.path / name).read_bytes() != texts[name].encode()]
     if not gone and not changed:
         return
-    backup = new_backup_folder(data.path)
-    for name in (name for name in (*gone, *changed) if name in data):
-        shutil.copy2(data.path / name, backup / name)
-    say(f"the old tables are in {backup}")
+    clearing = Clearing(data.path, referenced_files({name: data[name] for name in ESSENTIAL if name in data}))
+    backups = {clearing.copy_to_backup(name) for name in changed if name in data}
+    for backup in backups:
+        say(f"the old tables are in {backup}")
     for name in changed:
         write_atomically(data.path / name, texts[name])
-    for path in (*(data.path / name for name in gone), *data.path.glob("split[0-9]*/")):
-        remove(path)
+    clearing.clear([*gone, *misleading_names(data.path, [SPLIT_PATTERN], clearing, {})], written={})

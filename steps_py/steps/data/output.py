@@ -5,11 +5,13 @@ from pathlib import Path
 
 from steps_py.files import digest, write_atomically
 from steps_py.jobs.step import Output, Step, open_step
-from steps_py.kaldi.datadir import FILE_PATTERNS
+from steps_py.kaldi.datadir import SPLIT_PATTERN, TABLE_PATTERNS
+from steps_py.kaldi.pipe_files import PipeReader
+from steps_py.kaldi.tables import archive_of
 
 
 def data_output(directory: Path, sources: Sequence[Path | str]) -> Output:
-    return Output(directory, "utt2spk", FILE_PATTERNS, sources=sources)
+    return Output(directory, "utt2spk", (*TABLE_PATTERNS, SPLIT_PATTERN), sources=sources, correctable=["*"])
 
 
 def stage_files(step: Step, texts: Mapping[str, str | bytes]) -> None:
@@ -32,6 +34,10 @@ def publish_tables(
 
 
 def referenced_files(tables: Mapping[str, Mapping[str, str]]) -> list[str]:
-    """One audio file or archive of each folder that the tables point into."""
-    locations = (value for name in ("wav.scp", "feats.scp") for value in tables.get(name, {}).values())
-    return list({path.rpartition("/")[0]: path for path in locations if not path.endswith("|")}.values())
+    """The audio files and archives that the tables point into."""
+    reader = PipeReader()
+    files = []
+    for name in ("wav.scp", "feats.scp"):
+        for location in tables.get(name, {}).values():
+            files += reader.files_of(location[:-1]).files if location.endswith("|") else [archive_of(location)]
+    return list(dict.fromkeys(files))

@@ -7,11 +7,11 @@ from typing import Literal
 from steps_py.errors import UserError, require
 from steps_py.files import digest
 from steps_py.jobs.launcher import Jobs
-from steps_py.jobs.record import stamp_digest
 from steps_py.jobs.step import Output, Step, open_step
 from steps_py.jobs.task import call, call_by_name
+from steps_py.kaldi.audio_digests import AudioDigests
 from steps_py.kaldi.datadir import DataDir
-from steps_py.kaldi.sources import Source, audio_files, list_audio, read_sources
+from steps_py.kaldi.sources import Source, list_audio, read_sources
 from steps_py.kaldi.split import even_parts, evenly_spaced
 from steps_py.options import option
 from steps_py.steps.exemplars.dictionary_dir import ARRAYS, DESCRIPTION
@@ -32,9 +32,9 @@ class DictionaryOptions:
 
 def make_exemplars(speech_dir: Path, noise_dir: Path, out: Path, options: DictionaryOptions, jobs: Jobs) -> None:
     speech, noise = evenly_spaced(read_sources(DataDir(speech_dir)), _MOST_UTTERANCES), _noise_sources(noise_dir)
-    files = audio_files([*speech, *noise])
-    inputs = {"sources": digest([speech, noise]), "audio": stamp_digest(files)}
-    output = Output(out, DESCRIPTION, [f"{name}.npy" for name in ARRAYS], sources=[speech_dir, noise_dir])
+    audio = AudioDigests([*speech, *noise])
+    inputs = {"sources": digest([speech, noise]), "audio": audio.of_all()}
+    output = Output(out, DESCRIPTION, [f"{name}.npy" for name in ARRAYS], sources=[speech_dir, noise_dir, *audio.files])
     with open_step("make-exemplars", output, options, inputs, jobs) as step:
         if not step:
             return

@@ -10,12 +10,12 @@ from steps_py.console import warn
 from steps_py.errors import UserError, some
 from steps_py.files import digest, to_json, write_delimited
 from steps_py.jobs.launcher import Jobs
-from steps_py.jobs.record import stamp_digest
 from steps_py.jobs.step import Step, open_step
 from steps_py.jobs.task import call
+from steps_py.kaldi.audio_digests import AudioDigests
 from steps_py.kaldi.chain import Chain, Stage, read_chain
 from steps_py.kaldi.datadir import FEATURE_FILES, DataDir, format_data_dir
-from steps_py.kaldi.sources import CONTEXT_TABLE, Source, audio_files, parse_segment, read_sources, wav_name
+from steps_py.kaldi.sources import CONTEXT_TABLE, Source, parse_segment, read_sources, wav_name
 from steps_py.kaldi.split import even_parts
 from steps_py.kaldi.tables import Table, format_seconds
 from steps_py.options import option
@@ -82,9 +82,10 @@ def enhance(
 
 def run_plan(name: str, read: Sequence[Path], out: Path, plan: Plan, options: Mapping[str, Any], jobs: Jobs) -> None:
     """`read` has the input directories, and any files that the front ends read."""
-    files: list[Path | str] = [*audio_files(plan.sources), *(path for path in read if not path.is_dir())]
-    inputs = {"plan": digest([plan, out.resolve()]), "audio": stamp_digest(files)}
-    with open_step(name, data_output(out, [*read, *files]), options, inputs, jobs) as step:
+    audio = AudioDigests(plan.sources)
+    other_files = [path for path in read if not path.is_dir()]
+    inputs = {"plan": digest([plan, out.resolve()]), "audio": audio.of_all(other_files)}
+    with open_step(name, data_output(out, [*read, *audio.files]), options, inputs, jobs) as step:
         if step:
             _render(step, plan, jobs)
 

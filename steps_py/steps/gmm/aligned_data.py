@@ -76,7 +76,9 @@ class AlignedData:
     def align_by(self, name: str, make_call: Callable[[Part], Call[list[str]]]) -> None:
         self._take_alignments(self.each(name, make_call))
         if not any(part.aligned for part in self.parts):
-            raise UserError(f"no utterance could be aligned. Do the transcripts match the audio? See {self.step.logs}.")
+            raise UserError(
+                f"no utterance could be aligned. Do the transcripts match the audio? See {self.step.logs.path}."
+            )
 
     def align_with_gmm(self, source: ModelDir, with_fmllr: bool) -> None:
         """From the stored features on; with fMLLR in two passes."""

@@ -18,13 +18,14 @@ from steps_py.kaldi.graph_dir import Graphs, check_graph
 from steps_py.kaldi.lang import Lang
 from steps_py.kaldi.model_dir import ModelDir
 from steps_py.kaldi.search import DECODED_MARK, LATTICES, SearchOptions
-from steps_py.kaldi.shards import Shard, features_digest, split_by_speaker, write_shards
+from steps_py.kaldi.shards import Shard, split_by_speaker, write_shards
 from steps_py.kaldi.split import even_parts, evenly_spaced
+from steps_py.kaldi.stored_features import features_digest
 from steps_py.kaldi.tables import read_symbols
 from steps_py.steps.gmm import decode_tasks as tasks
 from steps_py.steps.gmm.decode_tasks import Features
 
-STALE = ("lat.*.gz", "trans.[0-9]*", "num_jobs", "chain.json", "wer_[0-9]*", "scoring_kaldi")
+STALE = ("lat.*.gz", "trans.[0-9]*", "num_jobs", "chain.json", "wer_[0-9]*", "scoring_kaldi/best_wer")
 
 
 def check_vocabulary(decode: Path, lang: Lang) -> None:
@@ -50,7 +51,7 @@ def keep_lattices(step: Step, archives: Sequence[Path]) -> None:
 
 def _warn_of_missing(step: Step, utterances: Sequence[str], decoded: set[str]) -> None:
     if missing := [key for key in utterances if key not in decoded]:
-        warn(f"no lattice for {some(missing)}, which will count as deletions. See {step.logs}, or widen --beam.")
+        warn(f"no lattice for {some(missing)}, which will count as deletions. See {step.logs.path}, or widen --beam.")
 
 
 @dataclass

@@ -9,7 +9,8 @@ from steps_py.jobs.step import Step
 from steps_py.kaldi.datadir import DataDir
 from steps_py.kaldi.lang import Lang
 from steps_py.kaldi.model_dir import ModelDir
-from steps_py.kaldi.shards import Shard, features_digest, split_by_speaker, write_shards
+from steps_py.kaldi.shards import Shard, split_by_speaker, write_shards
+from steps_py.kaldi.stored_features import features_digest
 from steps_py.kaldi.tables import Table
 
 

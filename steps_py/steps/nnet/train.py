@@ -6,19 +6,21 @@ from typing import Any
 
 from steps_py.console import say, warn
 from steps_py.errors import UserError, require, some
-from steps_py.files import digest, from_json, remove, to_json, write_atomically
+from steps_py.files import from_json, remove, to_json, write_atomically
+from steps_py.jobs.digests import joint_digest
 from steps_py.jobs.launcher import Jobs
 from steps_py.jobs.local import usable_cores
-from steps_py.jobs.record import content_digest, read_record, stamp_digest
+from steps_py.jobs.record import content_digest, read_record
 from steps_py.jobs.step import Output, Step, open_step
 from steps_py.jobs.task import call, call_by_name
 from steps_py.kaldi import model_dir
+from steps_py.kaldi.audio_digests import AudioDigests
 from steps_py.kaldi.chain import Stage
 from steps_py.kaldi.datadir import DataDir
 from steps_py.kaldi.model_dir import ModelDir, numbered_files, read_info
 from steps_py.kaldi.network_files import DESCRIPTION, WEIGHTS, NetworkDescription, network_source_digest
 from steps_py.kaldi.processing import Processing
-from steps_py.kaldi.sources import audio_files, list_audio, read_sources
+from steps_py.kaldi.sources import list_audio, read_sources
 from steps_py.kaldi.tables import read_symbols
 from steps_py.steps.frontend.noise_source import find_noises
 from steps_py.steps.gmm.aligned_data import AlignedData
@@ -82,16 +84,12 @@ class _Training:
             raise UserError("--snrs is empty. Give the lowest and the highest SNR in dB.")
 
     def digests(self) -> dict[str, str]:
-        heard: list[Path | str] = [
-            *audio_files(self.audio),
-            *self.rooms,
-            *(file for noise in self.noises for file in noise.files),
-        ]
+        noises_and_rooms = [*self.rooms, *(file for noise in self.noises for file in noise.files)]
         tables = (self.request.data / name for name in ("utt2uniq", "utt2noise", "utt2channel", "utt2snr"))
         return self.corpus.digests() | {
             "model": self.source.digest(),
             "alignments": content_digest([*self.archives, *self.transforms]),
-            "audio": digest([self.audio, stamp_digest(heard)]),
+            "audio": joint_digest(self.audio, AudioDigests(self.audio).of_all(noises_and_rooms)),
             "init": ModelDir(init).digest() if (init := self.request.schedule.init) else "",
             "labels": content_digest(tables),
         }
