@@ -1,6 +1,6 @@
 """The one rule for making room: a file is destroyed only if we wrote it and nobody has changed it since.
 
-Any other file that is in the way moves to `.backup/`. Every deletion and overwrite in a user's folder goes through here.
+Any other file that is in the way moves to `.backup/`. Every deletion and overwrite of an output goes through here.
 """
 
 import os

@@ -1,9 +1,10 @@
 """A step's output directory: whether it is still whole, how it is withdrawn, and how a new one takes its place."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+from functools import cached_property
 from pathlib import Path
 
 from steps_py.jobs.clearing import Clearing, contents_of, files_under
@@ -19,9 +20,13 @@ class Output:
     # Patterns of files that would mislead if another tool left them there. One with a slash stands for its folder.
     stale: Sequence[str] = ()
     slot: str = MAIN
-    sources: Sequence[Path | str] = ()  # inputs that replacing the output must not destroy
+    sources: Iterable[Path | str] = ()  # inputs that replacing the output must not destroy
     # Patterns of tables that users may correct. A correction stays until the step's inputs or options change.
     correctable: Sequence[str] = ()
+
+    @cached_property
+    def _clearing(self) -> Clearing:
+        return Clearing(self.directory.absolute(), self.sources)
 
     def changes(self, record: Record) -> tuple[list[str], list[str]]:
         """The files that are gone or damaged, and those that the user has corrected."""
@@ -45,7 +50,7 @@ class Output:
         """Take away the old output, what later steps added to it, and whatever would pass for a part of the new one."""
         directory = self.directory.absolute()
         old = {slot: record for slot, record in read_records(directory).items() if self.slot in (slot, MAIN)}
-        clearing = Clearing(directory, self.sources)
+        clearing = self._clearing
 
         written: dict[str, str] = {}
         names: list[str] = []
@@ -68,7 +73,7 @@ class Output:
         directory = self.directory.absolute()
         names = sorted((path.name for path in staging.iterdir()), key=lambda name: (name == self.marker, name))
         moves = [move for name in names for move in _moves(staging, directory, name)]
-        Clearing(directory, self.sources).clear(moves, written={})
+        self._clearing.clear(moves, written={})
 
         files = sorted(files_under(staging), key=lambda name: (name.partition("/")[0] == self.marker, name))
         contents = contents_of(staging, files)

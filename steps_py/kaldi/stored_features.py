@@ -80,4 +80,8 @@ def check_features_fit_audio(data: DataDir) -> None:
 
 
 def _audio_by_utterance(data: DataDir) -> dict[str, tuple[str, int]]:
-    return AudioDigests(read_sources(data)).by_utterance() if "wav.scp" in data else {}
+    try:
+        sources = read_sources(data)
+    except UserError:  # features serve without a usable wav.scp
+        return {}
+    return AudioDigests(sources).by_utterance()

@@ -1,6 +1,6 @@
 """Writing a data directory as a step's output."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from steps_py.files import digest, write_atomically
@@ -10,7 +10,7 @@ from steps_py.kaldi.pipe_files import PipeReader
 from steps_py.kaldi.tables import archive_of
 
 
-def data_output(directory: Path, sources: Sequence[Path | str]) -> Output:
+def data_output(directory: Path, sources: Iterable[Path | str]) -> Output:
     return Output(directory, "utt2spk", (*TABLE_PATTERNS, SPLIT_PATTERN), sources=sources, correctable=["*"])
 
 
@@ -28,7 +28,12 @@ def publish_tables(
     one of the combined sets has, does not throw away what was computed from it.
     """
     digests = {file: digest(text.encode() if isinstance(text, str) else text) for file, text in texts.items()}
-    with open_step(name, data_output(out, sources() if out.exists() else []), {}, digests) as step:
+
+    def sources_if_needed() -> Iterator[Path | str]:
+        """Listing them takes time, and only matters if something has to make room."""
+        yield from sources()
+
+    with open_step(name, data_output(out, sources_if_needed()), {}, digests) as step:
         if step:
             stage_files(step, texts)
 
