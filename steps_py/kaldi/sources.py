@@ -1,19 +1,21 @@
 """Where each utterance's audio is, from wav.scp and segments. No audio is opened here."""
 
 import math
-import os
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
+from steps_py.console import warn
 from steps_py.errors import UserError
+from steps_py.files import digest
+from steps_py.kaldi.audio_folder import scan_audio_folder
 from steps_py.kaldi.datadir import DataDir
 
 # Written by front ends: `utterance samples_before path`, the file holding the audio before and after the utterance.
 CONTEXT_TABLE = "utt2context"
 # Joins the locations of a recording that has one for each channel. No line of wav.scp can hold it.
 CHANNEL_SEPARATOR = "\n"
-AUDIO_SUFFIXES = (".wav", ".flac", ".sph", ".wv1", ".ogg", ".opus", ".mp3", ".aif", ".aiff", ".au", ".w64", ".caf")
+_LONGEST_NAME_BYTES = 230  # file systems allow 255, and a draft's name is longer
 
 
 @dataclass(frozen=True)
@@ -74,14 +76,16 @@ def read_sources(data: DataDir, whole_recordings: bool = False) -> list[Source]:
 
 
 def list_audio(folder: Path) -> list[Path]:
-    """Audio files at any depth, without hidden ones such as the `._` files of macOS."""
-    found = []
-    for parent, subfolders, names in os.walk(folder, followlinks=True):
-        subfolders[:] = [name for name in subfolders if not name.startswith(".")]
-        found += [Path(parent, n) for n in names if n.lower().endswith(AUDIO_SUFFIXES) and not n.startswith(".")]
-    return sorted(found)
+    """The recordings of a folder of noises or rooms, where notes and licences beside them need no remark."""
+    found = scan_audio_folder(folder)
+    for problem in found.unreadable:
+        warn(f"left out: {problem}")
+    return found.recordings
 
 
 def wav_name(key: str) -> str:
-    """A file name for an id, which may hold a slash."""
-    return key.replace("%", "%25").replace("/", "%2F") + ".wav"
+    """A file name for an id, which may hold a slash or be too long for one."""
+    name = key.replace("%", "%25").replace("/", "%2F")
+    if len(name.encode()) > _LONGEST_NAME_BYTES:
+        name = f"{name[:50]}_{digest(key)}"
+    return f"{name}.wav"

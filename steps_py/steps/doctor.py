@@ -25,8 +25,8 @@ def doctor(cmds: tuple[str, ...]) -> None:
     ]
     opengrm = [*filter(None, map(program_problem, OPENGRM_PROGRAMS))]
     _line("OpenGrm, for format-lm --text", opengrm, "Run `steps-py install-kaldi --force`.", "optional")
-    shorten = any(shutil.which(name, path=search_path()) for name in ("sph2pipe", "ffmpeg"))
-    _line("shorten-compressed SPHERE", [] if shorten else ["no decoder"], "Install sph2pipe or ffmpeg.", "optional")
+    sph2pipe = [] if shutil.which("sph2pipe", path=search_path()) else ["it was not found"]
+    _line("sph2pipe, for shorten-compressed mu-law SPHERE", sph2pipe, "Install it on PATH.", "optional")
     if not all(needed):
         raise UserError("something that is needed is missing; see above.")
 
@@ -38,7 +38,7 @@ def _line(what: str, problems: list[str], cure: str, label: str = "MISSING") -> 
 
 def _import_problems() -> list[str]:
     try:
-        for name in ("numpy", "soundfile", "soxr", "rapidfuzz", "rich"):
+        for name in ("numpy", "soundfile", "av", "soxr", "rapidfuzz", "rich"):
             importlib.import_module(name)
     except (ImportError, OSError) as error:
         return [str(error)]
