@@ -23,9 +23,14 @@ THEIR_DECODING = """
 utils/mkgraph.sh data/lang_test exp/x+sat exp/x+sat/graph
 for set in {sets}; do steps/decode_fmllr.sh --nj {nj} exp/x+sat/graph data/$set exp/x+sat/decode_$set; done
 """
-OUR_SETUP = "train=(--nj {nj}); decode=(--nj {nj}); decode_cmd=local; . {gmm_sh}\n"
-OUR_TRAINING = OUR_SETUP + "train_gmms x data/train {our_size}"
-OUR_DECODING = OUR_SETUP + "evaluate x+sat x+sat data {sets}"
+OUR_TRAINING = "bash {train_gmms} {our_size} data/train exp/x --nj {nj}"
+OUR_DECODING = """
+dir=exp/x+sat
+steps-py make-graph data/lang_test $dir $dir/graph
+for set in {sets}; do
+  steps-py decode --nj {nj} --by noise --dev $dir/decode_{dev} $dir/graph data/$set $dir/decode_$set
+done
+"""
 
 
 def wers(model: Path, sets: list[str]) -> list[str]:
@@ -45,7 +50,8 @@ def main() -> None:
     parser.add_argument("--nj", type=int, default=2)
     parser.add_argument("work", type=new_folder)
     args = parser.parse_args()
-    sets, values = args.sets.split(), vars(args) | {"gmm_sh": shlex.quote(str(ROOT / "local/common/gmm.sh"))}
+    sets = args.sets.split()
+    values = vars(args) | {"dev": sets[0], "train_gmms": shlex.quote(str(ROOT / "local/common/train_gmms.sh"))}
     link_upstream(args.kaldi, args.work / "upstream")
     rows = []
     for side, scripts in (("ours", (OUR_TRAINING, OUR_DECODING)), ("upstream", (THEIR_TRAINING, THEIR_DECODING))):

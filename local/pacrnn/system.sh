@@ -1,13 +1,17 @@
 #!/usr/bin/env bash
-# Train and test the system on line N of exp/systems, which has its name, its configuration and further options.
-# usage: pacrnn_system.sh ROOT N
+# Train and test one system, on one core. Line N of exp/systems has its name, its network and its options.
+#
+# usage: system.sh NETWORK_CONF_DIR N
 set -euo pipefail
-root=$1
-IFS=$'\t' read -ra words < <(sed -n "$2p" exp/systems)
-read -ra evaluated <exp/evaluated
-train=(--nj 1) decode=(--nj 1 --beam 9) decode_cmd=local
-. "$root/local/common/gmm.sh"
-. "$root/local/common/nnet.sh"
+conf_dir=$1
+read -r system config rest < <(sed -n "$2p" exp/systems)
+read -ra options <<<"$rest"
+dir=exp/$system
 
-train_network "${words[1]}" data/fbank/train gmm+deltas "${words[0]}" "${words[@]:2}"
-evaluate "${words[0]}" "${words[0]}" data/fbank "${evaluated[@]}"
+steps-py train-nnet --nj 1 --config "$conf_dir/$config.conf" "${options[@]}" \
+  data/fbank/train data/lang exp/gmm+deltas "$dir"
+steps-py make-graph data/lang_test "$dir" "$dir/graph"
+for set in dev test test_talker; do
+  steps-py decode --nj 1 --beam 9 --by noise --system "$system" --dev "$dir/decode_dev" \
+    "$dir/graph" "data/fbank/$set" "$dir/decode_$set"
+done

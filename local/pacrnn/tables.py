@@ -52,7 +52,7 @@ def main() -> None:
     lexicon, runs = read_pronunciations(Lang(args.lang), args.phone_map), dict[str, list[Path]]()
     for name, *_ in read_fields(require(args.exp / "systems", "Run stage 3.")):
         runs.setdefault(name.partition("/")[0], []).append(args.exp / name)
-    [sets], rows = read_fields(args.exp / "evaluated"), []
+    sets, rows = ("dev", "test", "test_talker"), []
     for system, models in runs.items():
         description = read_description(models[0])
         rows.append([system, f"{description.parameters:,}" if description else ""])

@@ -23,7 +23,7 @@ from steps_py.steps.scoring.result import Result, Setting, read_result
 @dataclass(frozen=True)
 class ScoreOptions:
     dev: tuple[Path, ...] = option((), "A scored decode to choose the weights on; several are pooled.")
-    by: tuple[str, ...] = option((), "A table to break the errors down by, such as utt2snr or spk2gender.")
+    by: tuple[str, ...] = option((), "A table to break the errors down by, such as spk2gender; or `noise`.")
     compare: Path | None = option(None, "Another system's scored decode of this data, for a paired test.")
     min_lmwt: int = option(5, "Lowest language model weight.", low=1)
     max_lmwt: int = option(17, "Highest language model weight.", low=1, high=200)
@@ -35,6 +35,7 @@ class ScoreOptions:
 
 def score(data_dir: Path, lang_dir: Path, decode_dir: Path, options: ScoreOptions, jobs: Jobs) -> Result:
     data, lang = DataDir(data_dir), Lang(lang_dir)
+    options = replace(options, by=_breakdown_tables(options.by, data))
     archives = numbered_files(decode_dir, "lat.{}.gz", f"Is {decode_dir} a finished decode?")
     weights = range(options.min_lmwt, options.max_lmwt + 1)
     settings = [
@@ -76,6 +77,17 @@ def score(data_dir: Path, lang_dir: Path, decode_dir: Path, options: ScoreOption
             paths = step.run("paths", [call(tasks.find_paths, archive, job.settings) for archive in archives])
             step.keep_all(step.run_one("tally", call(tasks.tally, [done.folder for done in paths], job)).folder)
     return read_result(decode_dir / result.FILE)
+
+
+def _breakdown_tables(names: Sequence[str], data: DataDir) -> tuple[str, ...]:
+    """`noise` stands for the tables that add-noise writes, so that one command serves clean and noisy sets."""
+    tables = []
+    for name in names:
+        if name != "noise":
+            tables.append(name)
+        else:
+            tables += [table for table in ("utt2snr", "utt2noise") if table in data]
+    return tuple(tables)
 
 
 def _pooled_errors(dev_dirs: Sequence[Path], settings: list[Setting]) -> dict[Setting, int]:
