@@ -37,6 +37,11 @@ def module_sources(module: str) -> dict[str, str]:
     return sources
 
 
+def is_importable(module: str) -> bool:
+    """Whether the module, or the package that it is part of, is on the path."""
+    return _folder_holding(module.partition(".")[0]) is not None
+
+
 def _folder_holding(package: str) -> Path | None:
     # Only a name without dots can be looked up with nothing imported.
     spec = importlib.util.find_spec(package) if package.isidentifier() and package != "__main__" else None

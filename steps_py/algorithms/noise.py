@@ -6,13 +6,9 @@ from functools import partial
 import numpy as np
 
 from steps_py.algorithms.arrays import Floats
+from steps_py.algorithms.stft import fast_length
 
 Generator = Callable[[int, int, np.random.Generator], Floats]
-
-
-def fast_length(length: int) -> int:
-    """The next size at which an FFT is quick."""
-    return min(odd << max(0, (-(-length // odd) - 1).bit_length()) for odd in (1, 3, 5, 9, 15))
 
 
 def filtered(samples: Floats, rate: int, gain_at: Callable[[Floats], Floats]) -> Floats:

@@ -4,8 +4,8 @@ from steps_py.cli.parsing import step_command
 from steps_py.jobs.launcher import Jobs
 from steps_py.options import Device
 from steps_py.steps.nnet.forward import ForwardOptions, forward
-from steps_py.steps.nnet.options import Augmentation, NetworkOptions, Schedule
-from steps_py.steps.nnet.train import Request, train_nnet
+from steps_py.steps.nnet.options import HybridAugmentation, HybridOptions, NetworkOptions
+from steps_py.steps.nnet.train import NetworkRequest, train_nnet
 
 
 @step_command("train-nnet", "DATA LANG ALIGNMENTS OUT")
@@ -15,8 +15,8 @@ def train(
     alignments: Path,
     out: Path,
     network: NetworkOptions,
-    schedule: Schedule,
-    augmentation: Augmentation,
+    options: HybridOptions,
+    augmentation: HybridAugmentation,
     device: Device,
     jobs: Jobs,
 ) -> None:
@@ -24,7 +24,7 @@ def train(
 
     ALIGNMENTS may come from other features of the same utterances. conf/nnet has files for --config.
     """
-    train_nnet(Request(data, lang, alignments, out, network, schedule, augmentation, device.device), jobs)
+    train_nnet(NetworkRequest(data, lang, alignments, out, network, options, augmentation, device.device), jobs)
 
 
 @step_command("forward", "MODEL DATA OUT")

@@ -7,7 +7,7 @@ import numpy as np
 
 from steps_py.algorithms.array.geometry import Geometry
 from steps_py.algorithms.arrays import Floats
-from steps_py.algorithms.noise import fast_length
+from steps_py.algorithms.stft import fast_length
 
 TALKER_POSITIONS, NOISE_POSITIONS = 6, 4
 WALL_DISTANCE = 0.4

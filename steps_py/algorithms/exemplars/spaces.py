@@ -7,8 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from steps_py.algorithms.arrays import Floats
 from steps_py.algorithms.mel import mel_bank
-from steps_py.algorithms.noise import fast_length
-from steps_py.algorithms.stft import Stft
+from steps_py.algorithms.stft import Stft, fast_length
 
 Space = Literal["mel", "dft", "ms"]
 

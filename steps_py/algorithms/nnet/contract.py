@@ -12,6 +12,8 @@ import torch
 from torch import Tensor, nn
 from torch.utils._pytree import tree_map_only
 
+from steps_py.rounding import divide_up
+
 
 class Output(NamedTuple):
     logits: Tensor  # (utterances, frames / subsampling, states)
@@ -31,22 +33,36 @@ def valid_frames(lengths: Tensor, frames: int) -> Tensor:
 
 def run_network(network: nn.Module, features: Tensor, lengths: Tensor, chunk: int = 0) -> Output:
     """Each utterance is extended by its edge frames. The state passes between chunks of outputs, gradients do not."""
-    context, subsampling = int(getattr(network, "context", 0)), subsampling_of(network)
-    frames = -(-features.shape[1] // subsampling) * subsampling
-    positions = torch.arange(-context, frames + context, device=features.device).clamp(min=0)
-    rows = torch.arange(len(features), device=features.device)[:, None]
-    extended = features[rows, torch.minimum(positions, lengths[:, None] - 1)]
-    parts, state = [], None
-    for start in range(0, frames, chunk * subsampling or frames):
-        size = min(chunk * subsampling or frames, frames - start)
+    context = int(getattr(network, "context", 0))
+    subsampling = subsampling_of(network)
+    frames = divide_up(features.shape[1], subsampling) * subsampling
+    extended = _extended(features, lengths, frames, context)
+    chunk_frames = chunk * subsampling if chunk else frames
+    parts = []
+    state = None
+    for start in range(0, frames, chunk_frames):
+        size = min(chunk_frames, frames - start)
         result = network(extended[:, start : start + size + 2 * context], (lengths - start).clamp(0, size), state)
-        parts.append(result if isinstance(result, Output) else Output(result))
-        if parts[-1].logits.shape[:2] != (len(features), size // subsampling):
+        part = result if isinstance(result, Output) else Output(result)
+        if part.logits.shape[:2] != (len(features), size // subsampling):
             raise ValueError(
                 f"{size} frames at subsampling {subsampling} must give logits shaped "
-                f"({len(features)}, {size // subsampling}, states), not {tuple(parts[-1].logits.shape)}"
+                f"({len(features)}, {size // subsampling}, states), not {tuple(part.logits.shape)}"
             )
-        state = tree_map_only(Tensor, Tensor.detach, parts[-1].state)
+        parts.append(part)
+        state = tree_map_only(Tensor, Tensor.detach, part.state)
+    return _joined(parts, state)
+
+
+def _extended(features: Tensor, lengths: Tensor, frames: int, context: int) -> Tensor:
+    """Frames from -context to frames + context. Each utterance's first and last stand for those outside it."""
+    positions = torch.arange(-context, frames + context, device=features.device).clamp(min=0)
+    positions = torch.minimum(positions, lengths[:, None] - 1)
+    rows = torch.arange(len(features), device=features.device)[:, None]
+    return features[rows, positions]
+
+
+def _joined(parts: list[Output], state: Any) -> Output:
     if len(parts) == 1:
         return parts[0]
     bottlenecks = [part.bottleneck for part in parts if part.bottleneck is not None]

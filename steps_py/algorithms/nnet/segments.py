@@ -16,7 +16,9 @@ COLUMNS = 6
 def cut(segments: Integers, first: int, last: int) -> Integers:
     """What lies within these frames, counted from the first."""
     starts = segments[:, START]
-    kept = segments[np.searchsorted(starts, first, "right") - 1 : np.searchsorted(starts, last)].copy()
+    first_row = np.searchsorted(starts, first, "right") - 1
+    end_row = np.searchsorted(starts, last)
+    kept = segments[first_row:end_row].copy()
     kept[:, START] = np.maximum(kept[:, START] - first, 0)
     return kept
 
@@ -25,7 +27,8 @@ def join(parts: Sequence[Integers], lengths: Sequence[int]) -> Integers:
     """One after another, the first segment of each going on with the last before it. `lengths` are in frames."""
     kept = [parts[0], *(part[1:] for part in parts[1:])]
     joined = np.concatenate(kept)
-    joined[:, START] += np.repeat(np.cumsum([0, *lengths[:-1]]), [*map(len, kept)])
+    offsets = np.cumsum([0, *lengths[:-1]])
+    joined[:, START] += np.repeat(offsets, [len(part) for part in kept])
     return joined
 
 
@@ -33,14 +36,20 @@ def retime(segments: Integers, factor: float, frames: int) -> Integers:
     """Stretch time by a factor, to end after `frames`. Each segment keeps a frame, if there are enough."""
     if len(segments) > frames:
         segments = segments[np.linspace(0, len(segments) - 1, frames).round().astype(int)]
-    order, moved = np.arange(len(segments)), segments.copy()
-    slack = np.maximum.accumulate(np.rint(segments[:, START] * factor) - order)
-    moved[:, START] = np.minimum(slack, frames - len(segments)) + order
+    # The n-th segment starts at frame n at the earliest. Its slack beyond that may never shrink from one to the next.
+    earliest = np.arange(len(segments))
+    slack = np.maximum.accumulate(np.rint(segments[:, START] * factor) - earliest)
+    moved = segments.copy()
+    moved[:, START] = earliest + np.minimum(slack, frames - len(segments))
     return moved
 
 
+def durations(segments: Integers, frames: int) -> Integers:
+    return np.diff(segments[:, START], append=frames)
+
+
 def per_frame(segments: Integers, frames: int, column: int) -> Integers:
-    return np.repeat(segments[:, column], np.diff(segments[:, START], append=frames))
+    return np.repeat(segments[:, column], durations(segments, frames))
 
 
 def frame_pdfs(segments: Integers, frames: int) -> Integers:

@@ -1,51 +1,47 @@
-"""All that the processes of one training run need to know, as plain data."""
+"""All that the processes which train one hybrid need to know, as plain data."""
 
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from steps_py.kaldi.network_files import NetworkDescription
-from steps_py.steps.frontend.noise_source import BROADBAND, Noise
-from steps_py.steps.nnet.examples import Moments, ShardFiles
-from steps_py.steps.nnet.options import Augmentation, Schedule
-
-LABELS, EPOCH_MARK = "labels.json", "finished epoch"
-MICROPHONES = 8
-
-
-def noise_kinds(noises: list[Noise]) -> int:
-    """Augmentation adds no noise, a given one, a generated one or babble."""
-    return 1 + len(noises) + len(BROADBAND) + 1
+from steps_py.steps.frontend.noise_source import Noise
+from steps_py.steps.nnet.example_files import FeatureSums, ShardFiles
+from steps_py.steps.nnet.options import HybridAugmentation, HybridOptions
 
 
 @dataclass(frozen=True)
-class Labels:
-    """What the data directory says about each utterance."""
-
-    held_out: list[str]
-    classes: dict[str, dict[str, int]]  # by auxiliary target
-    snrs: dict[str, float]
-    speakers: dict[str, str]  # if utterances are spliced
-
-
-@dataclass(frozen=True)
-class Plan:
+class HybridPlan:
     description: NetworkDescription
-    schedule: Schedule
-    augmentation: Augmentation
+    options: HybridOptions
+    augmentation: HybridAugmentation
     fbank: dict[str, Any] | None  # how features come from audio, if they do
     noises: list[Noise]
     rooms: list[Path]
-    moments: list[Moments]
+    feature_sums: list[FeatureSums]
     shards: list[ShardFiles]
-    shared: Path  # the folder for LABELS, checkpoints and the meeting of the processes
+    shared: Path  # the folder of the files below
     device: str
     processes: int
     on_one_host: bool
 
+    @property
+    def frames_per_process(self) -> float:
+        """In each step."""
+        return self.options.batch_frames / self.processes
+
     def result_folder(self, epoch: int) -> Path:
         """Where the model lies once training has reached this epoch, or stopped before it."""
         return self.shared / f"epoch{epoch}"
+
+    @property
+    def labels_file(self) -> Path:
+        """The labels grow with the corpus, so they are not among each task's arguments."""
+        return self.shared / "labels.json"
+
+    @property
+    def checkpoint(self) -> Path:
+        return self.shared / "checkpoint.pt"
 
     @property
     def meeting_file(self) -> Path:

@@ -26,14 +26,26 @@ def prepare_network(
     description = with_parameters(asked, asked.parameters) if asked.parameters else asked
     lang = Lang(lang_dir)
     if build_model(description).subsampling > 1:
-        phones = [int(n) for name in ("silence", "nonsilence") for n in lang.value(f"phones/{name}.csl").split(":")]
-        topology = write_atomically(folder / "topo", _SHORT_TOPOLOGY.format(" ".join(map(str, sorted(phones)))))
-        run(["gmm-init-model-flat", "--dim=1", tree, topology, model := folder / "flat.mdl"])
+        model = _model_with_short_topology(folder, tree, lang)
     run(["copy-transition-model", model, folder / TRANSITIONS])
     # Leaves that the new topology leaves unused at the end of the tree do not count for Kaldi's decoders.
-    outputs = int(read_transitions(folder / TRANSITIONS, lang.file("phones.txt")).pdfs.max()) + 1
-    built = build_model(description := replace(description, outputs=outputs))
-    scale, parameters = asked.scale * built.subsampling, count_parameters(built.network)
-    complete = replace(description, subsampling=built.subsampling, parameters=parameters, scale=scale)
-    complete = replace(complete, experts=getattr(built.network, "experts", complete.experts))
+    transitions = read_transitions(folder / TRANSITIONS, lang.file("phones.txt"))
+    description = replace(description, outputs=int(transitions.pdfs.max()) + 1)
+    built = build_model(description)
+    complete = replace(
+        description,
+        subsampling=built.subsampling,
+        parameters=count_parameters(built.network),
+        scale=asked.scale * built.subsampling,
+        experts=getattr(built.network, "experts", description.experts),
+    )
     return complete, open_device(device).type == "cpu"
+
+
+def _model_with_short_topology(folder: Path, tree: Path, lang: Lang) -> Path:
+    """A GMM of which only the transitions matter."""
+    phones = lang.value("phones/silence.csl").split(":") + lang.value("phones/nonsilence.csl").split(":")
+    topology = write_atomically(folder / "topo", _SHORT_TOPOLOGY.format(" ".join(sorted(phones, key=int))))
+    model = folder / "flat.mdl"
+    run(["gmm-init-model-flat", "--dim=1", tree, topology, model])
+    return model

@@ -19,14 +19,16 @@ from steps_py.errors import UserError, require
 from steps_py.files import write_atomically
 from steps_py.kaldi.network_files import DESCRIPTION, WEIGHTS, NetworkDescription, read_description
 
-_WIDTH_STEP = {"conformer": 32}
+_WIDTH_STEP = 8
+_CONFORMER_WIDTH_STEP = 32  # one attention head
+_WIDEST = 16384
 
 
 def network_class(name: str) -> type[nn.Module]:
     """A name in a model file may pick a torch module that the user has installed, and nothing else."""
     path = NETWORKS.get(name.lower(), name)
-    parts = re.fullmatch(r"(\w+)((?:\.\w+)*):\w+", path)
-    if not parts or parts[1] in sys.stdlib_module_names or "__main__" in path:
+    parts = re.fullmatch(r"(?P<package>\w+)(\.\w+)*:\w+", path)
+    if not parts or parts["package"] in sys.stdlib_module_names or "__main__" in path:
         raise UserError(f"the network {name} is none of {', '.join(NETWORKS)}, and no module:Class of yours.")
     try:
         found = pkgutil.resolve_name(path)
@@ -38,9 +40,10 @@ def network_class(name: str) -> type[nn.Module]:
 
 
 def build_model(description: NetworkDescription) -> AcousticModel:
-    kind, sizes = network_class(description.network), (description.inputs, description.outputs)
+    kind = network_class(description.network)
     try:
-        return AcousticModel(kind(*sizes, **description.options), *sizes, description.centred, description.heads)
+        network = kind(description.inputs, description.outputs, **description.options)
+        return AcousticModel(network, description.inputs, description.outputs, description.centred, description.heads)
     except (TypeError, ValueError, KeyError, RuntimeError) as error:
         settings = description.options or "its defaults"
         raise UserError(f"the network {description.network} does not work with {settings}: {error}") from None
@@ -52,23 +55,25 @@ def count_parameters(network: nn.Module) -> int:
 
 def with_parameters(description: NetworkDescription, wanted: int) -> NetworkDescription:
     """The same network at the width that comes nearest to this many parameters."""
-    kind, step = network_class(description.network), _WIDTH_STEP.get(description.network, 8)
+    kind = network_class(description.network)
+    step = _CONFORMER_WIDTH_STEP if description.network.lower() == "conformer" else _WIDTH_STEP
 
     def count(width: int) -> int:
         try:
-            with torch.device("meta"):
+            with torch.device("meta"):  # shapes without memory
                 options = description.options | {"width": width}
                 return count_parameters(kind(description.inputs, description.outputs, **options))
         except TypeError as error:
             raise UserError(f"--parameters needs a network that takes a width: {error}") from None
 
-    widths = range(step, 16384, step)
+    widths = range(step, _WIDEST, step)
     above = bisect_left(widths, wanted, key=count)
-    width = min(widths[max(0, above - 1) : above + 1], key=lambda width: abs(count(width) - wanted))
+    neighbours = widths[max(0, above - 1) : above + 1]
+    width = min(neighbours, key=lambda width: abs(count(width) - wanted))
     return replace(description, options=description.options | {"width": width})
 
 
-def save_weights(model: AcousticModel, path: Path) -> None:
+def save_weights(model: nn.Module, path: Path) -> None:
     content = io.BytesIO()
     np.savez(content, **{name: tensor.cpu().numpy() for name, tensor in model.state_dict().items()})
     write_atomically(path, content.getvalue())
@@ -78,11 +83,12 @@ def load_model(directory: Path, device: torch.device) -> tuple[AcousticModel, Ne
     require(directory / DESCRIPTION, f"Is {directory} an output of `steps-py train-nnet`?")
     description = read_description(directory)
     assert description
-    load_weights(model := build_model(description), directory)
+    model = build_model(description)
+    load_weights(model, directory)
     return model.to(device).eval(), description
 
 
-def load_weights(model: AcousticModel, directory: Path) -> None:
+def load_weights(model: nn.Module, directory: Path) -> None:
     try:
         with np.load(require(directory / WEIGHTS, "Train the network again."), allow_pickle=False) as arrays:
             model.load_state_dict({name: torch.from_numpy(arrays[name]) for name in arrays})

@@ -5,6 +5,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from steps_py.algorithms.nnet.contract import Output, valid_frames
+from steps_py.algorithms.nnet.networks.layers import as_frames, as_image
+from steps_py.rounding import divide_up
 
 _HEAD_SIZE = 32
 
@@ -25,9 +27,10 @@ class Conformer(nn.Module):
         subsampling: int = 3,
     ) -> None:
         super().__init__()
-        if width % _HEAD_SIZE or not kernel % 2:
+        if width % _HEAD_SIZE or kernel % 2 == 0:
             raise ValueError(f"width must be a multiple of {_HEAD_SIZE}, and kernel odd")
-        self.subsampling, self.context = subsampling, 1 + 2 * subsampling
+        self.subsampling = subsampling
+        self.context = 1 + 2 * subsampling  # the frames that the three convolutions below use up on each side
         self.front = nn.Sequential(
             nn.Conv2d(1, filters, (subsampling + 2, 5), (subsampling, 2), (0, 2)),
             nn.ReLU(inplace=True),
@@ -36,19 +39,21 @@ class Conformer(nn.Module):
             nn.Conv2d(filters, 2 * filters, 3, (1, 2), (0, 1)),
             nn.ReLU(inplace=True),
         ).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.embed = nn.Sequential(nn.Linear(2 * filters * -(-inputs // 8), width), nn.LayerNorm(width))
+        bands = divide_up(inputs, 8)  # each convolution halves them
+        self.embed = nn.Sequential(nn.Linear(2 * filters * bands, width), nn.LayerNorm(width))
         self.parts = nn.ModuleList()
         for layer in range(1, layers + 1):
             self.parts.append(_Convolution(width, kernel))
-            if attention_every and not layer % attention_every:
+            if attention_every and layer % attention_every == 0:
                 self.parts.append(_Attention(width))
             self.parts.append(_Dense(width))
-        self.dropout, self.last_norm, self.output = dropout, nn.LayerNorm(width), nn.Linear(width, outputs)
+        self.dropout = dropout
+        self.last_norm = nn.LayerNorm(width)
+        self.output = nn.Linear(width, outputs)
 
     def forward(self, features: Tensor, lengths: Tensor, state: None) -> Output:
-        maps = self.front(features[..., None].permute(0, 3, 1, 2))
-        hidden = self.embed(maps.permute(0, 2, 3, 1).flatten(2))
-        valid = valid_frames(-(-lengths // self.subsampling), hidden.shape[1])
+        hidden = self.embed(as_frames(self.front(as_image(features))))
+        valid = valid_frames(lengths, hidden.shape[1] * self.subsampling)[:, :: self.subsampling]
         for part in self.parts:
             # One dropout mask serves all frames, which is both stronger and much cheaper.
             kept = functional.dropout(torch.ones_like(hidden[:, :1]), self.dropout, self.training)
@@ -60,32 +65,43 @@ class Conformer(nn.Module):
 class _Dense(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.norm, self.up, self.down = nn.LayerNorm(width), nn.Linear(width, 3 * width), nn.Linear(3 * width, width)
+        self.norm = nn.LayerNorm(width)
+        self.up = nn.Linear(width, 3 * width)
+        self.down = nn.Linear(3 * width, width)
 
     def forward(self, hidden: Tensor, valid: Tensor) -> Tensor:
-        return torch.as_tensor(self.down(self.up(self.norm(hidden)).relu_()))
+        widened = self.up(self.norm(hidden)).relu_()
+        return torch.as_tensor(self.down(widened))
 
 
 class _Convolution(nn.Module):
     def __init__(self, width: int, kernel: int) -> None:
         super().__init__()
-        self.norm, self.up, self.down = nn.LayerNorm(width), nn.Linear(width, 2 * width), nn.Linear(width, width)
+        self.norm = nn.LayerNorm(width)
+        self.up = nn.Linear(width, 2 * width)
+        self.down = nn.Linear(width, width)
         self.along_time = nn.Conv2d(width, width, (kernel, 1), padding=(kernel // 2, 0), groups=width)
 
     def forward(self, hidden: Tensor, valid: Tensor) -> Tensor:
-        gated = functional.glu(self.up(self.norm(hidden))) * valid[..., None]
-        mixed = self.along_time(gated[:, :, None].permute(0, 3, 1, 2)).permute(0, 2, 3, 1)[:, :, 0]
+        gated = functional.glu(self.up(self.norm(hidden)))
+        gated = gated * valid[..., None]  # padding must not reach the real frames beside it
+        image = gated[:, :, None].permute(0, 3, 1, 2)  # (utterances, width, frames, 1)
+        mixed = as_frames(self.along_time(image))
         return torch.as_tensor(self.down(functional.silu(mixed)))
 
 
 class _Attention(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.norm, self.up, self.down = nn.LayerNorm(width), nn.Linear(width, 3 * width), nn.Linear(width, width)
+        self.norm = nn.LayerNorm(width)
+        self.up = nn.Linear(width, 3 * width)
+        self.down = nn.Linear(width, width)
 
     def forward(self, hidden: Tensor, valid: Tensor) -> Tensor:
-        query, key, value = self.up(self.norm(hidden)).unflatten(2, (3, -1, _HEAD_SIZE)).permute(2, 0, 3, 1, 4)
-        # In bfloat16 on a CPU, this trains five times as fast as scaled_dot_product_attention.
-        padding = (valid.to(query.dtype)[:, None, None] - 1) * 1e4
-        gathered = torch.add(padding, query @ key.mT, alpha=_HEAD_SIZE**-0.5).softmax(3) @ value
+        projected = self.up(self.norm(hidden)).unflatten(2, (3, -1, _HEAD_SIZE))
+        query, key, value = projected.permute(2, 0, 3, 1, 4)  # each (utterances, heads, frames, _HEAD_SIZE)
+        # softmax(Q K' / sqrt(d)) V. In bfloat16 on a CPU, it trains five times as fast as scaled_dot_product_attention.
+        padding_penalty = torch.where(valid, 0.0, -1e4).to(query.dtype)[:, None, None]
+        scores = torch.add(padding_penalty, query @ key.mT, alpha=_HEAD_SIZE**-0.5)
+        gathered = scores.softmax(3) @ value
         return torch.as_tensor(self.down(gathered.transpose(1, 2).flatten(2)))

@@ -3,7 +3,14 @@
 from torch import Tensor, nn
 
 from steps_py.algorithms.nnet.contract import Output
-from steps_py.algorithms.nnet.networks.layers import ACTIVATIONS, dense_layers, splice, spliced_frames
+from steps_py.algorithms.nnet.networks.layers import (
+    ACTIVATIONS,
+    as_frames,
+    as_image,
+    dense_layers,
+    splice,
+    spliced_frames,
+)
 
 
 class Dnn(nn.Module):
@@ -19,13 +26,16 @@ class Dnn(nn.Module):
         activation: str = "relu",
     ) -> None:
         super().__init__()
-        self.context, self.subsampling = context, subsampling
-        self.hidden = dense_layers([inputs * spliced_frames(context, subsampling), *[width] * layers], activation)
+        self.context = context
+        self.subsampling = subsampling
+        window_size = inputs * spliced_frames(context, subsampling)
+        self.hidden = dense_layers([window_size] + [width] * layers, activation)
         self.narrow = nn.Linear(width, bottleneck) if bottleneck else nn.Identity()
         self.output = nn.Linear(bottleneck or width, outputs)
 
     def forward(self, features: Tensor, lengths: Tensor, state: None) -> Output:
-        last = self.narrow(self.hidden(splice(features, self.context, self.subsampling)))
+        window = splice(features, self.context, self.subsampling)
+        last = self.narrow(self.hidden(window))
         return Output(self.output(last), bottleneck=last)
 
 
@@ -44,7 +54,8 @@ class CnnDnn(nn.Module):
         activation: str = "relu",
     ) -> None:
         super().__init__()
-        self.context, self.subsampling = context, subsampling
+        self.context = context
+        self.subsampling = subsampling
         self.convolutions = nn.Sequential(
             nn.Conv2d(1, filters, (spliced_frames(context, subsampling), 8), (subsampling, 1)),
             nn.MaxPool2d((1, 3)),
@@ -52,10 +63,11 @@ class CnnDnn(nn.Module):
             nn.Conv2d(filters, 2 * filters, (1, 4)),
             ACTIVATIONS[activation](),
         )
-        if (bands := (inputs - 7) // 3 - 3) < 1:
+        bands = (inputs - 7) // 3 - 3  # left after a kernel of 8, pooling by 3 and a kernel of 4
+        if bands < 1:
             raise ValueError(f"it needs filter banks of 19 bands or more, not {inputs}")
         self.dnn = Dnn(2 * filters * bands, outputs, width, layers, context=0, activation=activation)
 
     def forward(self, features: Tensor, lengths: Tensor, state: None) -> Output:
-        maps = self.convolutions(features[..., None].permute(0, 3, 1, 2))
-        return self.dnn.forward(maps.permute(0, 2, 3, 1).flatten(2), lengths, state)
+        maps = self.convolutions(as_image(features))
+        return self.dnn.forward(as_frames(maps), lengths, state)

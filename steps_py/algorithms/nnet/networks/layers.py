@@ -10,7 +10,8 @@ ACTIVATIONS: dict[str, type[nn.Module]] = {"relu": nn.ReLU6, "sigmoid": nn.Sigmo
 
 def splice(features: Tensor, context: int, subsampling: int) -> Tensor:
     """For each output, the frames that it stands for and `context` more on each side, in one row."""
-    return features.unfold(1, spliced_frames(context, subsampling), subsampling).transpose(2, 3).flatten(2)
+    windows = features.unfold(1, spliced_frames(context, subsampling), subsampling)  # (..., inputs, frames)
+    return windows.transpose(2, 3).flatten(2)
 
 
 def spliced_frames(context: int, subsampling: int) -> int:
@@ -18,4 +19,18 @@ def spliced_frames(context: int, subsampling: int) -> int:
 
 
 def dense_layers(sizes: list[int], activation: str) -> nn.Sequential:
-    return nn.Sequential(*(part for pair in pairwise(sizes) for part in (nn.Linear(*pair), ACTIVATIONS[activation]())))
+    layers = nn.Sequential()
+    for inputs, outputs in pairwise(sizes):
+        layers.append(nn.Linear(inputs, outputs))
+        layers.append(ACTIVATIONS[activation]())
+    return layers
+
+
+def as_image(features: Tensor) -> Tensor:
+    """From (utterances, frames, bands) to (utterances, 1, frames, bands), laid out as CPU convolutions are fastest."""
+    return features[..., None].permute(0, 3, 1, 2)
+
+
+def as_frames(maps: Tensor) -> Tensor:
+    """From (utterances, filters, frames, bands) to (utterances, frames, bands * filters)."""
+    return maps.permute(0, 2, 3, 1).flatten(2)

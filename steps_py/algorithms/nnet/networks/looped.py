@@ -18,11 +18,14 @@ class LoopedProduct:
         self._bases = _WeightGradient.apply(base, weight, self._inputs).unbind()  # type: ignore[no-untyped-call]
 
     def __call__(self, x: Tensor) -> Tensor:
+        frame = len(self._inputs)
         self._inputs.append(x.detach())
-        return torch.addmm(self._bases[len(self._inputs) - 1], x, self._transposed)
+        return torch.addmm(self._bases[frame], x, self._transposed)
 
 
 class _WeightGradient(torch.autograd.Function):
+    """Passes `base` through. The list of inputs is empty then, and full by the time of the backward pass."""
+
     @staticmethod
     def forward(ctx: Any, base: Tensor, weight: Tensor, inputs: list[Tensor]) -> Tensor:
         ctx.inputs = inputs
@@ -31,4 +34,6 @@ class _WeightGradient(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, None]:
         [gradient] = gradients
-        return gradient, gradient.flatten(0, 1).T @ torch.cat(ctx.inputs).to(gradient.dtype), None
+        inputs = torch.cat(ctx.inputs).to(gradient.dtype)
+        weight_gradient = gradient.flatten(0, 1).T @ inputs
+        return gradient, weight_gradient, None

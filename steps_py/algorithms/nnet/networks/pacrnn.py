@@ -1,4 +1,11 @@
-"""PAC-RNN: a correction network that classifies, and a prediction network, each feeding the other."""
+"""PAC-RNN: a correction network that classifies, and a prediction network, each feeding the other.
+
+With o(t) a window of frames and f the activation, the layers are those of PAC-RNN.ndl in CNTK's TIMIT example:
+
+    correction   h(t) = f(W1 [o(t); b(t - 1); ...; b(t - history)]), or an LSTM on that input
+                 logits(t) = W3 f(W2 h(t))
+    prediction   b(t) = W6 f(W5 [o(t); W4 h(t)]), and the auxiliary targets are predicted from sigmoid(b(t))
+"""
 
 import torch
 from torch import Tensor, nn
@@ -37,14 +44,27 @@ class PacRnn(nn.Module):
         super().__init__()
         if correction not in ("dnn", "lstm") or (correction == "lstm" and lstm_context > context):
             raise ValueError("correction must be dnn or lstm, and lstm_context no more than context")
-        self.context, self.subsampling, self.bases = context, subsampling, bases
-        self.is_lstm, self.activation = correction == "lstm", ACTIVATIONS[activation]()
-        self.hidden = hidden = cells or width // 2 if self.is_lstm else width
+        self.context = context
+        self.subsampling = subsampling
+        self.bases = bases
+        self.is_lstm = correction == "lstm"
+        self.activation = ACTIVATIONS[activation]()
+        self.remembered = history * bottleneck
         window = inputs * spliced_frames(context, subsampling)
-        self.unseen = inputs * (context - lstm_context) if self.is_lstm else 0  # on each side of the window
-        self.remembered, gates = history * bottleneck, 4 if self.is_lstm else 1
-        self.correct_input = nn.Linear(window - 2 * self.unseen, gates * hidden)
-        self.correct_feedback = nn.Linear(self.remembered + self.is_lstm * hidden, gates * hidden, bias=False)
+        if self.is_lstm:
+            hidden = cells or width // 2
+            correction_size = 4 * hidden  # the cell's input and three gates
+            feedback_size = self.remembered + hidden
+            self.unseen = inputs * (context - lstm_context)  # values on each side of the window that it does not read
+        else:
+            hidden = width
+            correction_size = hidden
+            feedback_size = self.remembered
+            self.unseen = 0
+        self.hidden = hidden
+        # W1 and W5 are each split in two, so that the parts for o(t) can take all frames at once.
+        self.correct_input = nn.Linear(window - 2 * self.unseen, correction_size)
+        self.correct_feedback = nn.Linear(feedback_size, correction_size, bias=False)
         self.predict_input = nn.Linear(window, width)
         self.project = nn.Linear(hidden, projection) if loop else None
         self.predict_feedback = nn.Linear(projection, width, bias=False) if loop else None
@@ -55,11 +75,11 @@ class PacRnn(nn.Module):
 
     def forward(self, features: Tensor, lengths: Tensor, state: State | None) -> Output:
         window = splice(features, self.context, self.subsampling).transpose(0, 1).contiguous()
-        own_input = self.correct_input(window[..., self.unseen : window.shape[2] - self.unseen])
+        correction_input = self.correct_input(window[..., self.unseen : window.shape[2] - self.unseen])
         if state is None:
-            resting = own_input.new_zeros(len(features), self.hidden)
-            state = own_input.new_zeros(len(features), self.remembered), resting, resting
-        hidden, predictions, state = self._loop(own_input, self.predict_input(window), state)
+            resting = correction_input.new_zeros(len(features), self.hidden)
+            state = correction_input.new_zeros(len(features), self.remembered), resting, resting
+        hidden, predictions, state = self._loop(correction_input, self.predict_input(window), state)
         factors = predictions.sigmoid()
         return Output(self.classify(hidden, factors).transpose(0, 1), state, factors.transpose(0, 1))
 
@@ -76,25 +96,33 @@ class PacRnn(nn.Module):
         """Only the products that depend on the frame before are left in here. Arrays have time first."""
 
         def looped(layer: nn.Linear) -> LoopedProduct:
-            return LoopedProduct(
-                layer.bias.to(correction_input.dtype).expand(*correction_input.shape[:2], -1), layer.weight
-            )
+            bias = layer.bias.to(correction_input.dtype)
+            return LoopedProduct(bias.expand(*correction_input.shape[:2], -1), layer.weight)
 
-        correct, narrow = LoopedProduct(correction_input, self.correct_feedback.weight), looped(self.narrow)
+        correct = LoopedProduct(correction_input, self.correct_feedback.weight)
+        narrow = looped(self.narrow)
         if self.project and self.predict_feedback:
-            project, predict = looped(self.project), LoopedProduct(prediction_input, self.predict_feedback.weight)
+            project = looped(self.project)
+            predict = LoopedProduct(prediction_input, self.predict_feedback.weight)
         past, hidden, cell = state
-        hiddens, predictions = [], []
-        for alone in prediction_input.unbind():
+        hiddens = []
+        predictions = []
+        for from_window in prediction_input.unbind():
             if self.is_lstm:
-                gates = correct(torch.cat([past, hidden], 1))
-                admit, keep, emit = gates[:, self.hidden :].sigmoid().chunk(3, 1)
-                cell = torch.addcmul(keep * cell, admit, gates[:, : self.hidden].tanh())
-                hidden = emit * cell.tanh()
+                hidden, cell = _lstm_step(correct(torch.cat([past, hidden], 1)), cell)
             else:
                 hidden = self.activation(correct(past))
-            prediction = narrow(self.activation(predict(project(hidden)) if self.project else alone))
+            prediction_sum = predict(project(hidden)) if self.project else from_window
+            prediction = narrow(self.activation(prediction_sum))
             past = torch.cat([prediction, past[:, : self.remembered - prediction.shape[1]]], 1)
             hiddens.append(hidden)
             predictions.append(prediction)
         return torch.stack(hiddens), torch.stack(predictions), (past, hidden, cell)
+
+
+def _lstm_step(sums: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
+    """The new output and cell."""
+    size = cell.shape[1]
+    input_gate, forget_gate, output_gate = sums[:, size:].sigmoid().chunk(3, 1)
+    cell = torch.addcmul(forget_gate * cell, input_gate, sums[:, :size].tanh())
+    return output_gate * cell.tanh(), cell

@@ -19,13 +19,15 @@ class SimpleRnn(nn.Module):
         activation: str = "relu",
     ) -> None:
         super().__init__()
-        self.context, self.subsampling = context, subsampling
+        self.context = context
+        self.subsampling = subsampling
         self.first = dense_layers([inputs * spliced_frames(context, subsampling), width], activation)
         self.recurrent = nn.RNN(width, width, batch_first=True)
         self.output = nn.Linear(width, outputs)
 
     def forward(self, features: Tensor, lengths: Tensor, state: Tensor | None) -> Output:
-        hidden, state = self.recurrent(self.first(splice(features, self.context, self.subsampling)), state)
+        window = splice(features, self.context, self.subsampling)
+        hidden, state = self.recurrent(self.first(window), state)
         return Output(self.output(hidden), state, hidden)
 
 
@@ -34,7 +36,8 @@ class Lstm(nn.Module):
         self, inputs: int, outputs: int, width: int = 256, layers: int = 1, context: int = 2, subsampling: int = 1
     ) -> None:
         super().__init__()
-        self.context, self.subsampling = context, subsampling
+        self.context = context
+        self.subsampling = subsampling
         self.recurrent = nn.LSTM(inputs * spliced_frames(context, subsampling), width, layers, batch_first=True)
         self.output = nn.Linear(width, outputs)
 
