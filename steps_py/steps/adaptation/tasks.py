@@ -18,7 +18,16 @@ from steps_py.kaldi.binary import read_matrices
 from steps_py.kaldi.gmm_files import read_gaussians, read_regression_tree, read_tree_transforms
 from steps_py.kaldi.posteriors import read_posteriors
 from steps_py.kaldi.programs import GZIP, Pipeline, flags, run
-from steps_py.kaldi.search import LATTICES, SearchOptions, decoder_flags, graph_specifier, lattice_keys, make_lattices
+from steps_py.kaldi.search import (
+    LATTICES,
+    SearchOptions,
+    decoder_flags,
+    determinisation_bytes,
+    graph_specifier,
+    lattice_keys,
+    make_lattices,
+    most_frames,
+)
 from steps_py.kaldi.tables import Table, write_table
 from steps_py.kaldi.transitions import read_transitions
 from steps_py.steps.adaptation.observations import Observations
@@ -142,7 +151,8 @@ def decode_with_feature_transforms(
     """`names` says whose transforms in the archives each utterance takes."""
     run(["cat", *archives], stdout=folder / TRANSFORMS)
     sources = [model, tree, graph_specifier(graph), features.specifier, f"ark:{folder / TRANSFORMS}"]
-    options = [*decoder_flags(search, graph), f"--utt2spk=ark:{write_table(folder / 'names', names)}"]
+    max_mem = determinisation_bytes(search, most_frames(features.shard / "feats.scp"))
+    options = [*decoder_flags(search, graph, max_mem), f"--utt2spk=ark:{write_table(folder / 'names', names)}"]
     decoder = ["gmm-latgen-faster-regtree-fmllr", *options, *sources, "ark:-"]
     run(decoder, GZIP, stdout=folder / LATTICES)
     return lattice_keys(folder / LATTICES)

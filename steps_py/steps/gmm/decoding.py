@@ -17,7 +17,7 @@ from steps_py.kaldi.datadir import DataDir
 from steps_py.kaldi.graph_dir import Graphs, check_graph
 from steps_py.kaldi.lang import Lang
 from steps_py.kaldi.model_dir import ModelDir
-from steps_py.kaldi.search import DECODED_MARK, LATTICES, SearchOptions
+from steps_py.kaldi.search import DECODED_MARK, LATTICES, SearchOptions, check_length
 from steps_py.kaldi.shards import Shard, split_by_speaker, write_shards
 from steps_py.kaldi.split import even_parts, evenly_spaced
 from steps_py.kaldi.stored_features import features_digest
@@ -85,6 +85,9 @@ class Decoding:
         self.model.check_features(self.data)
         check_graph(self.lang.path, self.model.path)
         self.graphs.check_utterances(self.data)
+        if "utt2num_frames" in self.data:  # without it, only the search finds out
+            for utterance, frames in self.data.frame_counts().items():
+                check_length(utterance, frames)
 
     def split(self, step: Step, groups: int, nj: int) -> None:
         self._divide(split_by_speaker(self.data, groups, say_if_fewer=False), nj, step.work)
