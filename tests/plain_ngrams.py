@@ -18,7 +18,7 @@ def small_lang(folder):
 
 def random_model(rng, order=3, with_gaps=False):
     """{words: (log probability, back-off)}. Backing off is often cheaper than the n-gram that is listed."""
-    model = {("<s>",): (-99, -0.2)}
+    model = {("<s>",): (-99, -0.2 if order > 1 else 0)}
     for length in range(1, order + 1):
         for words in itertools.product(["<s>", *WORDS, "</s>"], repeat=length):
             if "<s>" in words[1:] or "</s>" in words[:-1] or words in model:

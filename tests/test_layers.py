@@ -7,6 +7,7 @@ FORBIDDEN = {
     "algorithms": "cli|steps|kaldi|jobs|files",
     "jobs": "cli|steps|algorithms",
     "kaldi": "cli|steps",
+    "text": "cli|steps|kaldi|jobs|algorithms",
     "steps": "cli",
 }
 

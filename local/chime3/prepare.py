@@ -16,12 +16,12 @@ from steps_py.cli.main import run_with_plain_errors
 from steps_py.console import print_table, say, warn
 from steps_py.errors import UserError, require, some
 from steps_py.files import format_lines, remove, write_atomically
+from steps_py.kaldi.arpa import arpa_vocabulary
 from steps_py.kaldi.audio import open_ended_wav_header
 from steps_py.kaldi.datadir import format_data_dir
 from steps_py.kaldi.dictionary import write_dictionary
 from steps_py.kaldi.tables import Table, format_seconds
 from steps_py.steps.data.output import publish_tables
-from steps_py.steps.lang.ngram import arpa_vocabulary
 
 CHANNELS, RATE = range(1, 7), 16000
 # The single channel, then its nearest neighbours. Channel 2 faces backwards.

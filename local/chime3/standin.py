@@ -25,7 +25,7 @@ from steps_py.kaldi.sources import list_audio
 from steps_py.steps.frontend.geometry_file import read_geometry
 from steps_py.steps.frontend.noise_source import Noise, find_noises
 from steps_py.steps.frontend.scene import SENSOR_NOISE, measured_room
-from steps_py.steps.lang.ngram import arpa_lines
+from steps_py.text.streams import text_lines
 
 # The folders of noise and of rooms for each part.
 POOLS = {"tr05": ("train", "train"), "dt05": ("dev", "dev"), "et05": ("seen", "test")}
@@ -128,8 +128,8 @@ def write_training_sources(
 def write_standin(args: argparse.Namespace) -> None:
     require_empty(args.out)
     data, annotations = args.out / "data", {}
-    with arpa_lines(require(args.lm, "Give an ARPA file.")) as lines:
-        write_atomically(data / LANGUAGE_MODEL, lzw.compress((PREAMBLE + "".join(lines)).encode()))
+    model = "".join(f"{line}\n" for line in text_lines(require(args.lm, "Give an ARPA file.")))
+    write_atomically(data / LANGUAGE_MODEL, lzw.compress((PREAMBLE + model).encode()))
     for (part, (noise, rooms)), source, letter in zip(
         POOLS.items(), (args.train, args.dev, args.test), "TDE", strict=True
     ):

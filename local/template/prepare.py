@@ -15,12 +15,12 @@ from steps_py.cli.main import run_with_plain_errors
 from steps_py.console import print_table, say, warn
 from steps_py.errors import UserError, require, some
 from steps_py.files import format_lines, read_fields, write_atomically
+from steps_py.kaldi.arpa import arpa_vocabulary
 from steps_py.kaldi.datadir import FEATURE_FILES, DataDir, format_data_dir
 from steps_py.kaldi.dictionary import RESERVED_WORDS, Pronunciation, write_dictionary
 from steps_py.kaldi.sources import read_sources
 from steps_py.kaldi.utterance_audio import map_utterances
 from steps_py.steps.data.output import publish_tables
-from steps_py.steps.lang.ngram import arpa_vocabulary
 
 _HELD_OUT_SHARE, _MOST_HELD_OUT_SECONDS = 0.1, 3600
 _NOTED_SILENCES = {"SIL": "SIL", "SPN": "SPN", "NSN": "NSN"}

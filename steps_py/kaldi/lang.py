@@ -1,14 +1,16 @@
 """Reading a lang or graph directory."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
 from steps_py.console import warn
 from steps_py.errors import UserError, require, some
 from steps_py.files import read_text
 from steps_py.jobs.record import content_digest
+from steps_py.kaldi.dictionary import RESERVED_WORDS
 from steps_py.kaldi.tables import Table, read_symbols
 
 FILES = ("phones.txt", "words.txt", "topo", "oov.txt", "oov.int", "L.fst", "L_disambig.fst")
@@ -40,35 +42,44 @@ class Lang:
     def check_phones_of(self, model_dir: Path) -> None:
         if not (model_dir / "phones.txt").exists() or not (self.path / "phones.txt").exists():
             return
-        ours, theirs = (
-            {item for item in read_symbols(folder / "phones.txt").items() if not item[0].startswith("#")}
-            for folder in (self.path, model_dir)
-        )
+        ours, theirs = _numbered_phones(self.path), _numbered_phones(model_dir)
         if differing := sorted({phone for phone, _ in ours ^ theirs}):
             raise UserError(
                 f"{self.path} and {model_dir} number their phones differently ({some(differing)}). "
                 "Use a lang directory with the phones that the model was trained on."
             )
 
-    def respellings(self, words: Iterable[str]) -> dict[str, str]:
-        """For those of the words that the lexicon has only in another letter case, that spelling."""
-        unknown = set(words).difference(self.words)
-        folded = Counter(word.casefold() for word in self.words) if unknown else Counter()
-        spelling = {word.casefold(): word for word in self.words if folded[word.casefold()] == 1}
-        return {word: spelling[word.casefold()] for word in unknown if word.casefold() in spelling}
+    def spell(self, lines: Sequence[str], more_words: Collection[str] = ()) -> list[list[str]]:
+        """The words of each line, in the lexicon's spelling where it or `more_words` has them."""
+        lexicon = {*self.words, *more_words}
+        sentences = [line.split() for line in lines]
+        if lexicon.issuperset(chain.from_iterable(sentences)):
+            return sentences
+        from steps_py.text.normaliser import normalise
+
+        return normalise(lines, lexicon)
 
     def encode(self, text: Mapping[str, str], source: Path) -> Table:
         """Transcripts as word numbers. Words outside the lexicon become its OOV word, and are reported."""
-        counts = Counter(word for line in text.values() for word in line.split())
-        spelling, oov = self.respellings(counts), self.value("oov.int")
-        numbers = {word: str(self.words.get(spelling.get(word, word), oov)) for word in counts}
-        numbers |= dict.fromkeys(("<s>", "</s>", "<eps>", "#0"), "")
-        if unknown := {word for word in counts if spelling.get(word, word) not in self.words}:
-            utterances = [key for key, line in text.items() if not unknown.isdisjoint(line.split())]
-            words = some(word for word, _ in counts.most_common() if word in unknown)
-            problem = f"{source}: {words} (in {some(utterances, 3)}) not in {self.path / 'words.txt'}"
+        sentences = dict(zip(text, self.spell(list(text.values())), strict=True))
+        counts = Counter(word for word in chain.from_iterable(sentences.values()) if word not in RESERVED_WORDS)
+        if unknown := counts.keys() - self.words.keys():
+            utterances = [key for key, words in sentences.items() if not unknown.isdisjoint(words)]
+            commonest = some(word for word, _ in counts.most_common() if word in unknown)
+            problem = f"{source}: {commonest} (in {some(utterances, 3)}) not in {self.path / 'words.txt'}"
             cure = "Add pronunciations to the lexicon and run prepare-lang again."
             if 2 * sum(counts[word] for word in unknown) > counts.total():
                 raise UserError(f"{problem}, which is most of the text. {cure}")
             warn(f"{problem}; taken as {self.value('oov.txt')}. {cure}")
-        return {key: " ".join(numbers[word] for word in line.split()) for key, line in text.items()}
+        oov = self.value("oov.int")
+        numbers = {word: str(self.words.get(word, oov)) for word in counts}
+        encoded = {}
+        for key, words in sentences.items():
+            encoded[key] = " ".join(numbers[word] for word in words if word in numbers)
+        return encoded
+
+
+def _numbered_phones(folder: Path) -> set[tuple[str, int]]:
+    """Without the disambiguation symbols, whose number follows the lexicon."""
+    symbols = read_symbols(folder / "phones.txt")
+    return {(phone, number) for phone, number in symbols.items() if not phone.startswith("#")}

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 from helpers import refused, steps, table, wer, write
 
-from steps_py.steps.lang.ngram import irstlm_pruner
+from steps_py.steps.lang.arpa_tasks import irstlm_pruner
 
 ARPA = """\\data\\
 ngram 1=4

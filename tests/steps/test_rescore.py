@@ -15,7 +15,7 @@ from plain_ngrams import (
 )
 
 from steps_py.kaldi.chain import Chain, Stage, read_chain
-from steps_py.steps.lang.ngram import compile_arpa
+from steps_py.steps.lang.arpa_tasks import compile_arpa
 
 
 def lang_with(model, folder):

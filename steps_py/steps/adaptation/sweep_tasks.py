@@ -13,8 +13,9 @@ from steps_py.steps.adaptation.observations import Observations
 from steps_py.steps.adaptation.options import MllrOptions
 from steps_py.steps.adaptation.tasks import TREE, Adapter, decode_with_means, make_regression_tree
 from steps_py.steps.gmm.decode_tasks import Features
+from steps_py.steps.scoring.references import reference_words
 from steps_py.steps.scoring.result import Setting
-from steps_py.steps.scoring.tasks import best_word_sequences, reference_words
+from steps_py.steps.scoring.tasks import best_word_sequences
 from steps_py.steps.scoring.word_errors import Counts, align_words
 
 

@@ -17,8 +17,10 @@ from steps_py.kaldi.datadir import DataDir
 from steps_py.kaldi.dictionary import RESERVED_WORDS
 from steps_py.kaldi.lang import Lang
 from steps_py.kaldi.programs import run
+from steps_py.kaldi.rescoring import CONST_ARPA
 from steps_py.options import option
-from steps_py.steps.lang.ngram import compile_arpa, estimate_arpa, irstlm_pruner, prune_arpa
+from steps_py.steps.lang.arpa_tasks import compile_arpa, irstlm_pruner, prune_arpa
+from steps_py.steps.lang.ngram import estimate_arpa
 from steps_py.steps.lang.prepare_lang import STALE
 
 # Enough to outlast the rounding of weights in a graph. The word can only lose to one that sounds just the same.
@@ -35,24 +37,21 @@ class GrammarOptions:
     max_ngrams: int | None = option(None, "Prune the estimated n-gram to this size by relative entropy.", low=1)
     prune: float | None = option(None, "Prune the ARPA file at this threshold, such as 1e-7.", low=1e-20, high=1)
     pruner: Literal["auto", "irstlm", "opengrm"] = option("auto", "For --prune; auto is IRSTLM if it is installed.")
+    const_arpa: bool = option(False, "Write G.carpa in place of G.fst: only for rescore, but much smaller in memory.")
 
 
 def format_lm(lang_dir: Path, arpa: Path | None, out: Path, options: GrammarOptions, jobs: Jobs) -> None:
-    if sum(map(bool, (arpa, options.word_loop, options.text))) != 1:
-        raise UserError("give exactly one grammar: an ARPA file, --text FILE or --word-loop.")
-    if options.prune and not arpa:
-        raise UserError("--prune is for an ARPA file. An estimated n-gram takes --max-ngrams.")
+    _check_options(arpa, options)
     if options.prune and options.pruner == "auto":
         options = replace(options, pruner="irstlm" if irstlm_pruner() else "opengrm")
     lang = Lang(lang_dir)
     text = options.text / "text" if options.text and options.text.is_dir() else options.text
     files = [require(path, "Check the path.") for path in (arpa, text) if path]
     inputs = {"lang": lang.digest(), "grammar": content_digest(files)}
-    counts = (
-        Counter(" ".join(DataDir(options.ties_by).need("text").values()).casefold().split()) if options.ties_by else {}
-    )
+    counts = _word_counts(options.ties_by) if options.ties_by else {}
     inputs |= {"counts": digest(counts)} if counts else {}
-    output = Output(out, "G.fst", STALE, sources=[lang_dir, *files])
+    grammar_name = CONST_ARPA if options.const_arpa else "G.fst"
+    output = Output(out, grammar_name, STALE, sources=[lang_dir, *files])
     with open_step("format-lm", output, options, inputs, jobs) as step:
         if not step:
             return
@@ -65,13 +64,37 @@ def format_lm(lang_dir: Path, arpa: Path | None, out: Path, options: GrammarOpti
             warn_all(estimated.value)
         if arpa and options.prune:
             pruned = step.run_one("prune", call(prune_arpa, arpa, options.prune, options.pruner == "irstlm"))
-            step.keep(arpa := pruned.folder / "lm.arpa.gz")
+            arpa = pruned.folder / "lm.arpa.gz"
+            step.keep(arpa)
             write_atomically(step.staging / "pruning", f"{pruned.value}\n")
-        grammar = step.run_one(
-            "grammar", call(compile_arpa, lang_dir, arpa) if arpa else call(compile_loop, lang_dir, counts)
-        )
-        step.keep(grammar.folder / "G.fst")
+        if arpa:
+            grammar = step.run_one("grammar", call(compile_arpa, lang_dir, arpa, options.const_arpa))
+        else:
+            grammar = step.run_one("grammar", call(compile_loop, lang_dir, counts))
+        step.keep(grammar.folder / grammar_name)
         warn_all(grammar.value)
+
+
+def _check_options(arpa: Path | None, options: GrammarOptions) -> None:
+    if len([grammar for grammar in (arpa, options.word_loop, options.text) if grammar]) != 1:
+        raise UserError("give exactly one grammar: an ARPA file, --text FILE or --word-loop.")
+    if options.prune and not arpa:
+        raise UserError("--prune is for an ARPA file. An estimated n-gram takes --max-ngrams.")
+    # Each option, whether it has an effect, and what that needs.
+    for name, has_effect, need in (
+        ("ties_by", options.word_loop, "--word-loop"),
+        ("order", options.text, "--text"),
+        ("smoothing", options.text, "--text"),
+        ("max_ngrams", options.text, "--text"),
+        ("pruner", options.prune, "--prune"),
+        ("const_arpa", not options.word_loop, "an ARPA file or --text"),
+    ):
+        if not has_effect and getattr(options, name) != getattr(GrammarOptions(), name):
+            raise UserError(f"--{name.replace('_', '-')} has no effect without {need}. Leave it out.")
+
+
+def _word_counts(data_dir: Path) -> dict[str, int]:
+    return Counter(" ".join(DataDir(data_dir).need("text").values()).casefold().split())
 
 
 def compile_loop(folder: Path, lang_dir: Path, counts: dict[str, int]) -> list[str]:
@@ -79,14 +102,20 @@ def compile_loop(folder: Path, lang_dir: Path, counts: dict[str, int]) -> list[s
     silence = set(lang.value("phones/silence.txt").split())
     lexicon = read_fields(lang.file("phones/align_lexicon.txt"))
     spoken = {word for word, _, *phones in lexicon if not silence.issuperset(phones)} - set(RESERVED_WORDS)
-    cost = math.log(len(spoken) + 1)
-    sounds: dict[str, set[tuple[str, ...]]] = {word: set() for word in spoken}
-    for word, _, *phones in (entry for entry in lexicon if entry[0] in spoken):
-        sounds[word].add(tuple(phones))
-    commonest: dict[frozenset[tuple[str, ...]], int] = {}
-    for word, own in sounds.items():
-        commonest[frozenset(own)] = max(commonest.get(frozenset(own), 0), counts.get(word.casefold(), 0))
-    rarer = {word for word in spoken if counts.get(word.casefold(), 0) < commonest[frozenset(sounds[word])]}
-    arcs = sorted((0, 0, lang.words[word], lang.words[word], cost + _TIE * (word in rarer)) for word in spoken)
-    run(["fstcompile"], ["fstarcsort"], feed=format_lines([*arcs, (0, cost)]), stdout=folder / "G.fst")
+    pronunciations: dict[str, set[tuple[str, ...]]] = {}
+    for word, _, *phones in lexicon:
+        if word in spoken:
+            pronunciations.setdefault(word, set()).add(tuple(phones))
+    homophones: dict[frozenset[tuple[str, ...]], list[str]] = {}
+    for word, sounds in pronunciations.items():
+        homophones.setdefault(frozenset(sounds), []).append(word)
+
+    cost = math.log(len(spoken) + 1)  # the end of the sentence is one more choice
+    arcs = []
+    for words in homophones.values():
+        highest_count = max(counts.get(word.casefold(), 0) for word in words)
+        for word in words:
+            is_rarer = counts.get(word.casefold(), 0) < highest_count
+            arcs.append((0, 0, lang.words[word], lang.words[word], cost + _TIE if is_rarer else cost))
+    run(["fstcompile"], ["fstarcsort"], feed=format_lines([*sorted(arcs), (0, cost)]), stdout=folder / "G.fst")
     return []

@@ -19,7 +19,7 @@ from steps_py.kaldi.programs import run
 from steps_py.options import option
 
 POSITIONS = {"_B": "begin", "_E": "end", "_I": "internal", "_S": "singleton"}
-STALE = (*lang.FILES, "G.fst", "phones/silence.csl", "tmp/LG.fst")
+STALE = (*lang.FILES, "G.fst", "G.carpa", "phones/silence.csl", "tmp/LG.fst")
 
 
 @dataclass(frozen=True)

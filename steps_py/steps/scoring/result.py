@@ -54,6 +54,7 @@ class Result:
     without_hypothesis: list[str]
     data: str | None = None  # the data directory, as seen from the decode
     version: int = VERSION
+    character_rate: Rate | None = None  # on request; its `words` are characters
 
 
 def read_result(path: Path) -> Result:

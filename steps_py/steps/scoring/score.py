@@ -29,6 +29,7 @@ class ScoreOptions:
     max_lmwt: int = option(17, "Highest language model weight.", low=1, high=200)
     word_ins_penalty: Sequence[float] = option((0.0, 0.5, 1.0), "Word insertion penalties.")
     ignore_words: str = option("", "Words to take out of references and hypotheses, such as '<NOISE> <UNK>'.")
+    cer: bool = option(False, "Also count character errors (CER), as for a script without spaces.")
     system: str | None = option(None, "Name in tables. The default is that of the decode's parent directory.")
     set: str | None = option(None, "Name in tables. The default is that of the data directory.")
 
@@ -73,6 +74,7 @@ def score(data_dir: Path, lang_dir: Path, decode_dir: Path, options: ScoreOption
                 compared=options.compare,
                 system=str(options.system),
                 set=str(options.set),
+                with_characters=options.cer,
             )
             paths = step.run("paths", [call(tasks.find_paths, archive, job.settings) for archive in archives])
             step.keep_all(step.run_one("tally", call(tasks.tally, [done.folder for done in paths], job)).folder)
@@ -110,6 +112,11 @@ def print_result(outcome: Result, brief: bool = False) -> None:
         f"{rate.low:.1f} to {rate.high:.1f}; weight {setting.lm_weight} and penalty {setting.penalty} {chosen}",
         flush=True,
     )
+    if characters := outcome.character_rate:
+        print(
+            f"%CER {characters.percent:.2f} [ {characters.errors} / {characters.words} ] {outcome.system} "
+            f"{outcome.set}, 95% interval {characters.low:.1f} to {characters.high:.1f}"
+        )
     if outcome.without_hypothesis:
         warn(f"no hypothesis for {some(outcome.without_hypothesis)}, whose words count as deletions")
     for name, rates in {} if brief else outcome.breakdowns.items():

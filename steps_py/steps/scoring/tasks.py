@@ -1,7 +1,7 @@
 """The tasks of scoring: best paths of one archive for every setting, then the tally of all of them."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -16,10 +16,13 @@ from steps_py.kaldi.datadir import DataDir
 from steps_py.kaldi.lang import Lang
 from steps_py.kaldi.lattices import read_lattices
 from steps_py.steps.scoring import result, word_errors
+from steps_py.steps.scoring.references import characters, ignored_spellings, reference_words
 from steps_py.steps.scoring.result import Comparison, Rate, Result, Setting
 from steps_py.steps.scoring.word_errors import Counts, align_words
+from steps_py.text.letter_case import Spellings
 
 _ARCS_AT_ONCE = 50_000
+_ARCS_FOR_A_LATTICE = 100  # so that a batch of tiny lattices is bounded too
 _PATHS = "paths.json"
 # For each utterance: its distinct best paths, and which of them each setting picks.
 Paths = dict[str, tuple[list[tuple[int, ...]], list[int]]]
@@ -38,6 +41,7 @@ class Tally:
     compared: Path | None
     system: str
     set: str
+    with_characters: bool = False
 
 
 def best_word_sequences(archive: Path, settings: list[Setting]) -> Iterator[tuple[str, list[tuple[int, ...]]]]:
@@ -59,7 +63,8 @@ def _batches(archive: Path) -> Iterator[dict[str, Lattice]]:
     batch, arcs = {}, 0
     for key, lattice in read_lattices(archive):
         batch[key] = lattice
-        if (arcs := arcs + len(lattice.words) + 100) >= _ARCS_AT_ONCE:
+        arcs += len(lattice.words) + _ARCS_FOR_A_LATTICE
+        if arcs >= _ARCS_AT_ONCE:
             yield batch
             batch, arcs = {}, 0
     if batch:
@@ -68,54 +73,73 @@ def _batches(archive: Path) -> Iterator[dict[str, Lattice]]:
 
 def tally(folder: Path, path_folders: list[Path], job: Tally) -> None:
     data, lang = DataDir(job.data), Lang(job.lang)
-    references = reference_words(data, lang, job.ignored_words)
+    ignored = ignored_spellings(lang, job.ignored_words)
+    references = reference_words(data, lang, ignored)
     found: Paths = {}
     for path_folder in path_folders:
         found |= from_json((path_folder / _PATHS).read_bytes(), Paths)
     absent = [key for key in references if key not in found]
     if len(absent) == len(references):
         raise UserError(f"{job.decode} has no lattice for any utterance of {job.data}. Is it a decode of other data?")
+
     spelling = {number: word for word, number in lang.words.items()}
-    hypotheses, counts = {}, {}
+    hypotheses, counts = {}, {}  # for each utterance, one for each setting
     for key, reference in references.items():
         paths, picks = found.get(key, ([()], [0] * len(job.settings)))
-        try:
-            distinct = [[word for n in path if (word := spelling[n]) not in job.ignored_words] for path in paths]
-        except KeyError:
-            raise UserError(
-                f"the lattices have words that {lang.path} lacks. Give the graph they were made with."
-            ) from None
+        distinct = [_words_of(path, spelling, ignored, lang) for path in paths]
         distinct_counts = [Counts.of(align_words(reference, hypothesis)) for hypothesis in distinct]
-        hypotheses[key], counts[key] = [distinct[pick] for pick in picks], [distinct_counts[pick] for pick in picks]
+        hypotheses[key] = [distinct[pick] for pick in picks]
+        counts[key] = [distinct_counts[pick] for pick in picks]
 
-    files, totals = (
-        {f"{result.FOLDER}/test_filt.txt": format_lines([key, *words] for key, words in references.items())},
-        [],
-    )
+    write_atomically(folder / result.FOLDER / "test_filt.txt", _format_sentences(references))
+    deciding_errors = list(job.dev_errors)
     for index, setting in enumerate(job.settings):
         column = [by_setting[index] for by_setting in counts.values()]
-        totals.append(job.dev_errors[index] + job.tuned_on_itself * Counts.total(column).errors)
-        files[setting.wer_file] = word_errors.format_wer(column, len(absent))
-        name = f"{result.FOLDER}/penalty_{setting.penalty}/{setting.lm_weight}.txt"
-        files[name] = format_lines([key, *by_setting[index]] for key, by_setting in hypotheses.items())
-    for name, text in files.items():
-        write_atomically(folder / name, text)
+        if job.tuned_on_itself:
+            deciding_errors[index] += Counts.total(column).errors
+        write_atomically(folder / setting.wer_file, word_errors.format_wer(column, len(absent)))
+        sentences = _format_sentences({key: by_setting[index] for key, by_setting in hypotheses.items()})
+        write_atomically(folder / result.FOLDER / f"penalty_{setting.penalty}/{setting.lm_weight}.txt", sentences)
     # Of settings that tie, the middle one is the safest bet for other data.
-    tied = [index for index, total in enumerate(totals) if total == min(totals)]
+    tied = [index for index, errors in enumerate(deciding_errors) if errors == min(deciding_errors)]
     best = tied[len(tied) // 2]
-    alignments = {key: align_words(reference, hypotheses[key][best]) for key, reference in references.items()}
-    _write_details(folder, job, data, job.settings[best], alignments, absent)
+    chosen = {key: by_setting[best] for key, by_setting in hypotheses.items()}
+    character_rate = _count_characters(folder, data, lang, references, chosen) if job.with_characters else None
+    alignments = {key: align_words(reference, chosen[key]) for key, reference in references.items()}
+    _write_details(folder, job, data, job.settings[best], alignments, absent, character_rate)
 
 
-def reference_words(data: DataDir, lang: Lang, ignored: Sequence[str]) -> dict[str, list[str]]:
-    text = {key: data["text"][key].split() for key in data.utterances}
-    spelling, dropped = lang.respellings(word for words in text.values() for word in words), {*ignored, "<s>", "</s>"}
-    references = {
-        key: [w for word in words if (w := spelling.get(word, word)) not in dropped] for key, words in text.items()
+def _words_of(path: tuple[int, ...], spelling: Mapping[int, str], ignored: set[str], lang: Lang) -> list[str]:
+    try:
+        return [spelling[number] for number in path if spelling[number] not in ignored]
+    except KeyError:
+        raise UserError(
+            f"the lattices have words that {lang.path} lacks. Give the graph they were made with."
+        ) from None
+
+
+def _format_sentences(sentences: Mapping[str, list[str]]) -> str:
+    return format_lines([key, *words] for key, words in sentences.items())
+
+
+def _count_characters(
+    folder: Path, data: DataDir, lang: Lang, references: dict[str, list[str]], hypotheses: dict[str, list[str]]
+) -> Rate:
+    dotted_capital_i = Spellings(lang.words).dotted_capital_i
+    alignments = {}
+    for key, reference in references.items():
+        spoken = characters(reference, dotted_capital_i)
+        alignments[key] = align_words(spoken, characters(hypotheses[key], dotted_capital_i))
+    counts = {key: Counts.of(pairs) for key, pairs in alignments.items()}
+    details = {
+        "best_cer": word_errors.format_rate("CER", Counts.total(counts.values())) + "\n",
+        "cer_details/per_utt": word_errors.format_per_utterance(alignments),
+        "cer_details/ops": word_errors.format_operations(alignments.values()),
     }
-    if not any(references.values()):
-        raise UserError(f"{data.path / 'text'} has no words to score.")
-    return references
+    for name, text in details.items():
+        write_atomically(folder / result.FOLDER / name, text)
+    units = _Units(data, {key: one.words for key, one in counts.items()})
+    return units.rate({key: one.errors for key, one in counts.items()})
 
 
 def _write_details(
@@ -125,6 +149,7 @@ def _write_details(
     setting: Setting,
     alignments: dict[str, list[word_errors.Pair]],
     absent: list[str],
+    character_rate: Rate | None,
 ) -> None:
     counts = {key: Counts.of(pairs) for key, pairs in alignments.items()}
     errors = {key: one.errors for key, one in counts.items()}
@@ -132,13 +157,16 @@ def _write_details(
     rate = units.rate(errors)
     breakdowns = {}
     for name in job.tables:
-        table, groups = data.per_utterance(name), dict[str, dict[str, int]]()
+        table = data.per_utterance(name)
+        groups: dict[str, dict[str, int]] = {}
         for key, count in errors.items():
             groups.setdefault(table.get(key, "(not listed)"), {})[key] = count
         breakdowns[name] = {value: units.rate(groups[value]) for value in sorted(groups, key=_numbers_first)}
     comparison = _compare(job.compared, counts, units) if job.compared else None
     outcome = Result(job.system, job.set, setting, job.tuned_on_itself, rate, breakdowns, comparison, absent)
-    outcome = replace(outcome, data=os.path.relpath(job.data.resolve(), job.decode.resolve()))
+    outcome = replace(
+        outcome, data=os.path.relpath(job.data.resolve(), job.decode.resolve()), character_rate=character_rate
+    )
     write_json(folder / result.FILE, outcome)
     first_line = (folder / setting.wer_file).read_text().partition("\n")[0]
     details = {
@@ -165,7 +193,8 @@ class _Units:
     """Copies of one utterance, as in several noises, err together, so they are resampled together."""
 
     def __init__(self, data: DataDir, words: Mapping[str, int]) -> None:
-        self.originals, self.words = data["utt2uniq"] if "utt2uniq" in data else {}, words
+        self.originals = data["utt2uniq"] if "utt2uniq" in data else {}
+        self.words = words
 
     def pooled(self, values: Mapping[str, int]) -> Integers:
         _, units = np.unique([self.originals.get(key, key) for key in values], return_inverse=True)

@@ -27,11 +27,11 @@ class Counts(NamedTuple):
     @staticmethod
     def of(pairs: Sequence[Pair]) -> "Counts":
         operations = [operation for _, _, operation in pairs]
-        return Counts(*map(operations.count, "CSID"))
+        return Counts(*(operations.count(operation) for operation in "CSID"))
 
     @staticmethod
     def total(all_counts: Iterable["Counts"]) -> "Counts":
-        return Counts(*map(sum, zip(*all_counts, strict=True)))
+        return Counts(*(sum(column) for column in zip(*all_counts, strict=True)))
 
     @property
     def errors(self) -> int:
@@ -45,16 +45,21 @@ class Counts(NamedTuple):
 def align_words(reference: Sequence[str], hypothesis: Sequence[str]) -> list[Pair]:
     pairs = []
     for block in Levenshtein.opcodes(reference, hypothesis):
-        spoken, heard = reference[block.src_start : block.src_end], hypothesis[block.dest_start : block.dest_end]
-        pairs += [(*words, _OPERATIONS[block.tag]) for words in zip_longest(spoken, heard, fillvalue=GAP)]
+        spoken = reference[block.src_start : block.src_end]
+        recognised = hypothesis[block.dest_start : block.dest_end]
+        pairs += [(*words, _OPERATIONS[block.tag]) for words in zip_longest(spoken, recognised, fillvalue=GAP)]
     return pairs
 
 
-def format_wer(counts: Sequence[Counts], absent: int) -> str:
-    total, wrong = Counts.total(counts), sum(one.errors > 0 for one in counts)
+def format_rate(name: str, total: Counts) -> str:
     kinds = f"{total.inserted} ins, {total.deleted} del, {total.substituted} sub"
+    return f"%{name} {100 * total.errors / total.words:.2f} [ {total.errors} / {total.words}, {kinds} ]"
+
+
+def format_wer(counts: Sequence[Counts], absent: int) -> str:
+    wrong = len([one for one in counts if one.errors])
     return (
-        f"%WER {100 * total.errors / total.words:.2f} [ {total.errors} / {total.words}, {kinds} ]\n"
+        f"{format_rate('WER', Counts.total(counts))}\n"
         f"%SER {100 * wrong / len(counts):.2f} [ {wrong} / {len(counts)} ]\n"
         f"Scored {len(counts)} sentences, {absent} not present in hyp.\n"
     )
@@ -80,7 +85,8 @@ def read_per_utterance(decode_dir: Path) -> dict[str, Counts]:
 def format_per_speaker(counts: Mapping[str, Counts], speakers: Mapping[str, Sequence[str]]) -> str:
     rows: list[Sequence[object]] = [("SPEAKER", "id", "#SENT", "#WORD", "Corr", "Sub", "Ins", "Del", "Err", "S.Err")]
     for speaker, keys in (*speakers.items(), ("SUM", list(counts))):
-        total, wrong = Counts.total(counts[key] for key in keys), sum(counts[key].errors > 0 for key in keys)
+        total = Counts.total(counts[key] for key in keys)
+        wrong = len([key for key in keys if counts[key].errors])
         shares = [f"{100 * count / max(total.words, 1):.2f}" for count in (*total, total.errors)]
         rows.append((speaker, "raw", len(keys), total.words, *total, total.errors, wrong))
         rows.append((speaker, "sys", len(keys), total.words, *shares, f"{100 * wrong / len(keys):.2f}"))
