@@ -1,12 +1,14 @@
 """Reading recordings in any format, and writing the 16-bit WAV that Kaldi reads."""
 
 import struct
+from functools import cached_property
 from typing import IO, TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from steps_py.algorithms.arrays import Floats
+from steps_py.algorithms.channels import ChannelChoice, find_speech_channel
 from steps_py.errors import UserError
 from steps_py.kaldi.audio_limits import check_limits
 from steps_py.kaldi.audio_streams import open_stream
@@ -36,6 +38,7 @@ class Recording:
         self.channels: int = self._audio.channels
         self.length: int = self._audio.length
         self.is_plain_wav: bool = self._audio.is_plain_wav
+        self.is_slow_to_open = not isinstance(self._audio, LosslessAudio)
         self.damage: str | None = self._audio.damage
         try:
             if self.damage and not (salvage and self.length):
@@ -56,6 +59,10 @@ class Recording:
         if not self.is_plain_wav and not np.isfinite(samples).all():
             raise UserError(f"{self.name} has samples that are not finite")
         return np.ascontiguousarray(samples.T)
+
+    @cached_property
+    def speech_channel(self) -> ChannelChoice:
+        return find_speech_channel(self.read, self.length, self.rate)
 
     def close(self) -> None:
         self._audio.close()

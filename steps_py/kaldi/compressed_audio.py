@@ -29,17 +29,15 @@ class DecodedAudio:
     is_plain_wav = False
 
     def __init__(self, stream: IO[bytes]) -> None:
-        # A playlist in disguise may not open other files or addresses.
-        options = {"protocol_whitelist": "none"}
+        # Given only a descriptor, FFmpeg has no extension to be misled by, and a playlist can open nothing else.
+        stream.seek(0)
+        options = {"fd": str(stream.fileno()), "protocol_whitelist": "fd"}
         sizes = read_wav_sizes(stream)
         if sizes and sizes.present > sizes.declared:
             options["ignore_length"] = "1"
         try:
-            # Opened by number, the file has no extension to mislead FFmpeg.
-            with open(stream.fileno(), "rb", closefd=False) as nameless:
-                nameless.seek(0)
-                with av.open(nameless, "r", container_options=options) as container:
-                    self._tracks = _decode(container)
+            with av.open("fd:", "r", container_options=options) as container:
+                self._tracks = _decode(container)
         except av.FFmpegError as error:
             raise UserError(f"is not audio that can be read ({error.strerror})") from None
         self.rate = self._tracks[0].rate

@@ -21,6 +21,10 @@ def readable(name: str | Path) -> str:
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda match: f"\\x{ord(match[0]):02x}", text)
 
 
+def is_utf8(path: Path) -> bool:
+    return os.fsencode(path).decode(errors="ignore") == str(path)
+
+
 def location_of(path: Path) -> str:
     """What `Recording` opens a file by: its absolute path, or a URI if a line of wav.scp could not hold that."""
     text = str(path.absolute())

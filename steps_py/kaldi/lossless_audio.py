@@ -31,14 +31,15 @@ class LosslessAudio:
         self.length: int = file.frames
         self._is_16_bit_wav = file.format == "WAV" and file.subtype == "PCM_16"
         self.is_plain_wav = self._is_16_bit_wav and sizes is not None and sizes.declared == sizes.present
-        self.damage = self._truncation(header, _SLACK_IN_PIPES if is_pipe else 1)
+        self.damage = self._truncation(header, sizes, _SLACK_IN_PIPES if is_pipe else 1)
 
-    def _truncation(self, header: bytes, slack: int) -> str | None:
+    def _truncation(self, header: bytes, sizes: WavSizes | None, slack: int) -> str | None:
         # libsndfile reads a truncated file without complaint, but notes the mismatch in its log.
-        if sizes := re.search(r"^\s*(?:data|SSND) : (\d+) \(should be (\d+)\)", self._file.extra_info, re.MULTILINE):
-            promised, present = int(sizes[1]), int(sizes[2])
-            if present + slack < promised < _UNKNOWN_BYTES:
-                return f"is truncated: it has {present} of the {promised} bytes of audio that its header promises"
+        if logged := re.search(r"^\s*(?:data|SSND) : (\d+) \(should be (\d+)\)", self._file.extra_info, re.MULTILINE):
+            sizes = WavSizes(declared=int(logged[1]), present=int(logged[2]))
+        if sizes and sizes.present + slack < sizes.declared < _UNKNOWN_BYTES:
+            share = f"{sizes.present} of the {sizes.declared} bytes"
+            return f"is truncated: it has {share} of audio that its header promises"
         count = re.search(rb"sample_count -i (\d+)", header) if header.startswith(b"NIST") else None
         if count and self.length * self.channels < int(count[1]):
             return f"is truncated: it has {self.length} of the {int(count[1])} samples that its header promises"

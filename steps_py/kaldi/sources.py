@@ -6,15 +6,17 @@ from itertools import groupby
 from pathlib import Path
 
 from steps_py.console import warn
-from steps_py.errors import UserError
+from steps_py.errors import UserError, some
 from steps_py.files import digest
 from steps_py.kaldi.audio_folder import scan_audio_folder
 from steps_py.kaldi.datadir import DataDir
+from steps_py.kaldi.file_names import is_utf8, readable
 
 # Written by front ends: `utterance samples_before path`, the file holding the audio before and after the utterance.
 CONTEXT_TABLE = "utt2context"
 # Joins the locations of a recording that has one for each channel. No line of wav.scp can hold it.
 CHANNEL_SEPARATOR = "\n"
+UNCLEAR_CHANNEL_NOTE = "several channels, of which the first that may have speech was used (--channel)"
 _LONGEST_NAME_BYTES = 230  # file systems allow 255, and a draft's name is longer
 
 
@@ -56,7 +58,8 @@ def parse_segment(data: DataDir, utterance: str) -> Segment:
 def read_sources(data: DataDir, whole_recordings: bool = False) -> list[Source]:
     """Utterances of one recording come together, so that a pipe is run once."""
     if "segments" not in data:
-        audio, context = data.need("wav.scp"), data[CONTEXT_TABLE] if CONTEXT_TABLE in data else {}
+        audio = data.need("wav.scp")
+        context = data[CONTEXT_TABLE] if CONTEXT_TABLE in data else {}
         return [Source(key, audio[key], context=context.get(key)) for key in data.utterances]
     segments = {key: parse_segment(data, key) for key in data.need("segments")}
     audio = data.need("wav.scp")
@@ -65,9 +68,11 @@ def read_sources(data: DataDir, whole_recordings: bool = False) -> list[Source]:
     sources = []
     in_time_order = sorted(segments, key=lambda key: (segments[key].recording, segments[key].start, key))
     for recording, group in groupby(in_time_order, lambda key: segments[key].recording):
-        keys, taken_until = list(group), 0.0
+        keys = list(group)
+        taken_until = 0.0
         for key, following in zip(keys, [*keys[1:], None], strict=True):
-            segment, free_until = segments[key], segments[following].start if following else None
+            segment = segments[key]
+            free_until = segments[following].start if following else None
             sources.append(
                 Source(key, audio[recording], segment.start, segment.end, segment.channel, taken_until, free_until)
             )
@@ -80,6 +85,9 @@ def list_audio(folder: Path) -> list[Path]:
     found = scan_audio_folder(folder)
     for problem in found.unreadable:
         warn(f"left out: {problem}")
+    # Their paths go into records and tasks, which are JSON.
+    if legacy := [readable(path) for path in found.recordings if not is_utf8(path)]:
+        raise UserError(f"the name of {some(legacy)} is not UTF-8. Rename it, for example with convmv.")
     return found.recordings
 
 

@@ -114,13 +114,25 @@ def test_tags_after_the_audio_are_not_audio(tmp_path, tail):
     np.testing.assert_allclose(read(tmp_path / "a.wav")[0][0], SAMPLES, atol=1e-4)
 
 
-@pytest.mark.parametrize(("container", "codec"), [("wav", "pcm_s16le"), ("mp3", "mp3")])
-def test_a_file_that_was_cut_short_is_refused_or_salvaged(tmp_path, container, codec):
-    path = encode(tmp_path / "a", [warble(4)], 16000, container, codec)
+@pytest.mark.parametrize(
+    ("container", "codec", "options"),
+    [("wav", "pcm_s16le", {}), ("wav", "pcm_s16le", {"rf64": "always"}), ("mp3", "mp3", {})],
+)
+def test_a_file_that_was_cut_short_is_refused_or_salvaged(tmp_path, container, codec, options):
+    path = encode(tmp_path / "a", [warble(4)], 16000, container, codec, options=options)
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     with pytest.raises(UserError, match="truncated"):
         read(path)
     assert read(path, salvage=True)[0].shape[1] / 16000 == pytest.approx(2, abs=0.4)
+
+
+def test_a_video_call_that_broke_off_is_salvaged(tmp_path):
+    fragments = {"movflags": "empty_moov", "frag_duration": "1000000"}
+    path = encode(tmp_path / "a.mp4", [warble(4)], 16000, "mp4", "aac", seekable=False, options=fragments)
+    content = path.read_bytes()
+    path.write_bytes(content[:-3000])
+    with Recording(str(path), salvage=True) as recording:
+        assert "truncated" in recording.damage and 3 <= recording.length / 16000 < 3.9
 
 
 def test_headers_past_the_limits_are_refused(tmp_path):

@@ -41,7 +41,9 @@ def test_clear_refusals(made, tmp_path):
     assert "Lower --speech-exemplars" in refused("make-exemplars", made / "clean", made / "noise", tmp_path / "big")
     soundfile.write(tmp_path / "a.wav", warble(1, 8000), 8000)
     write(data := tmp_path / "in", wav_scp=f"a {tmp_path}/a.wav\n", utt2spk="a a\n")
-    assert "its rate is 8000 Hz" in refused("enhance-exemplar", made / "dict", data, tmp_path / "out")
+    steps("enhance-exemplar", made / "dict", data, tmp_path / "narrow")
+    enhanced, rate = soundfile.read(tmp_path / "narrow/wav/a.wav")
+    assert (rate, len(enhanced)) == (8000, 8000) and np.corrcoef(enhanced, warble(1, 8000))[0, 1] > 0.9
     assert "--device gpu9" in refused("enhance-exemplar", "--device", "gpu9", made / "dict", data, tmp_path / "out")
     shutil.copytree(made / "dict", copy := tmp_path / "copy")
     np.save(copy / "sums.npy", np.array([print], object))

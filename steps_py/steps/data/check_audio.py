@@ -15,7 +15,6 @@ from steps_py.kaldi.utterance_audio import UtteranceAudio, visit_utterances
 
 # One analysis window; Kaldi makes no features of less.
 SHORTEST_SECONDS = 0.025
-_BLOCK = 1 << 20
 
 
 def find_bad_audio(sources: Sequence[Source], jobs: Jobs) -> dict[str, str]:
@@ -27,20 +26,41 @@ def find_bad_audio(sources: Sequence[Source], jobs: Jobs) -> dict[str, str]:
         try:
             step = Step(Path(scratch), Path(scratch), "", launcher, show)
             results = step.run(
-                "read", [call(inspect, list(part)) for part in even_parts(sources, jobs.nj)], len(sources)
+                "read", [call(find_unusable, list(part)) for part in even_parts(sources, jobs.nj)], len(sources)
             )
         finally:
             launcher.close()
     return {key: cause for result in results for key, cause in result.value.items()}
 
 
-def inspect(folder: Path, sources: list[Source]) -> dict[str, str]:
-    return visit_utterances(sources, lambda _, audio: check_usable(audio))[1]
+def find_unusable(folder: Path, sources: list[Source]) -> dict[str, str]:
+    """The cause for each utterance that cannot be read, is too short or is silent."""
+
+    def check(position: int, audio: UtteranceAudio) -> None:
+        _check_length(audio)
+        # Every block is read, as damage may lie anywhere.
+        block_varies = [(block != block[:, :1]).any() for block in audio.blocks()]
+        if not any(block_varies):
+            raise UserError(f"{audio.source.location} is silent")
+
+    _, causes = visit_utterances(sources, check)
+    return causes
 
 
-def check_usable(audio: UtteranceAudio) -> None:
+def find_unreadable(folder: Path, sources: list[Source], channel: int | None) -> dict[str, str]:
+    """The cause for each utterance that cannot be read, is too short or lacks the channel."""
+
+    def check(position: int, audio: UtteranceAudio) -> None:
+        _check_length(audio)
+        if channel is not None:
+            audio.channel(channel)
+        for _ in audio.blocks():
+            pass
+
+    _, causes = visit_utterances(sources, check)
+    return causes
+
+
+def _check_length(audio: UtteranceAudio) -> None:
     if audio.length < SHORTEST_SECONDS * audio.rate:
         raise UserError(f"it is only {audio.length} samples long, less than one frame")
-    blocks = (audio.read(first, min(first + _BLOCK, audio.length)) for first in range(0, audio.length, _BLOCK))
-    if not sum(bool((block != block[:, :1]).any()) for block in blocks):
-        raise UserError(f"{audio.source.location} is silent")

@@ -6,45 +6,37 @@ from pathlib import Path
 
 import numpy as np
 
-from steps_py.algorithms.arrays import seeded
+from steps_py.algorithms.arrays import Floats, seeded
 from steps_py.errors import UserError, some
 from steps_py.kaldi.audio import FULL_SCALE, resample, wav_bytes
+from steps_py.kaldi.audio_limits import LONGEST_UTTERANCE_HOURS
 from steps_py.kaldi.binary import write_matrix
 from steps_py.kaldi.programs import Pipeline, flags
-from steps_py.kaldi.sources import Source
-from steps_py.kaldi.tables import read_table
+from steps_py.kaldi.sources import UNCLEAR_CHANNEL_NOTE, Source
+from steps_py.kaldi.tables import read_table, write_table
 from steps_py.kaldi.utterance_audio import UtteranceAudio, map_utterances
 from steps_py.steps.data.feature_options import FeatureOptions
 from steps_py.steps.data.feature_store import STORE_FEATURES
+
+Notes = dict[str, list[str]]  # the utterances that each remark applies to
 
 
 @dataclass(frozen=True)
 class Extracted:
     frames: dict[str, int]
-    notes: dict[str, list[str]]  # the utterances that each remark applies to
+    notes: Notes
 
 
-def extract_features(folder: Path, sources: list[Source], options: FeatureOptions) -> Extracted:
+def extract_features(
+    folder: Path, sources: list[Source], options: FeatureOptions, warps: dict[str, float]
+) -> Extracted:
     rate = options.sample_frequency
-    notes: dict[str, list[str]] = defaultdict(list)
-    channel = None if options.channel == -1 else options.channel
+    settings = options.stage().options
+    notes: Notes = defaultdict(list)
 
     def feed(position: int, audio: UtteranceAudio) -> None:
         key = audio.source.utterance
-        if audio.rate != rate:
-            if not (options.allow_downsample if audio.rate > rate else options.allow_upsample):
-                raise UserError(f"its rate is {audio.rate} Hz, not {rate}, and the options forbid resampling")
-            notes[f"resampled from {audio.rate} to {rate} Hz (--sample-frequency)"].append(key)
-        if audio.recording.channels > 1 and channel is None and audio.source.channel is None:
-            notes["several channels, of which the first was used (--channel)"].append(key)
-        samples = resample(audio.read(0, audio.length)[audio.channel(channel)], audio.rate, rate)
-        if len(samples) < int(rate * options.frame_length / 1000):
-            raise UserError(f"it is only {1000 * len(samples) / rate:.1f} ms long, less than one frame")
-        if not (peak := np.abs(samples).max()):
-            notes["digital silence, which `steps-py fix-data --check-audio` would drop"].append(key)
-        # Kaldi's own dither would depend on which utterances share a job.
-        dither = seeded("dither", key).standard_normal(len(samples), np.float32) * (options.dither / FULL_SCALE)
-        samples = samples / max(1, peak) + dither
+        samples = _prepared_samples(audio, options, notes)
         if options.is_kaldis:
             pipeline.stdin.write(f"{key} ".encode() + wav_bytes(samples, rate))
         else:
@@ -53,12 +45,42 @@ def extract_features(folder: Path, sources: list[Source], options: FeatureOption
             features = auditory_features(options.type, samples * FULL_SCALE, **settings)
             write_matrix(pipeline.stdin, key, len(features), [features])
 
-    settings = options.stage().options
-    compute = [f"compute-{options.type}-feats", "--dither=0", *flags(**settings), "ark:-", "ark:-"]
-    store = ["copy-feats", *flags(compress=options.compress, write_num_frames="ark,t:frames")]
-    with Pipeline(*[compute] * options.is_kaldis, [*store, *STORE_FEATURES], feed=True, cwd=folder) as pipeline:
+    programs = []
+    if options.is_kaldis:
+        compute = [f"compute-{options.type}-feats", "--dither=0", *flags(**settings)]
+        if warps:
+            write_table(folder / "warps", warps)
+            compute += ["--vtln-map=ark:warps", *flags(**options.warp_shape())]
+        programs.append([*compute, "ark:-", "ark:-"])
+    programs.append(["copy-feats", *flags(compress=options.compress, write_num_frames="ark,t:frames"), *STORE_FEATURES])
+    with Pipeline(*programs, feed=True, cwd=folder) as pipeline:
         map_utterances(sources, feed)
     frames = {key: int(count) for key, count in read_table(folder / "frames").items()}
     if lost := [source.utterance for source in sources if not frames.get(source.utterance)]:
         raise UserError(f"Kaldi made no features for {some(lost)}. The log says why.")
     return Extracted(frames, notes)
+
+
+def _prepared_samples(audio: UtteranceAudio, options: FeatureOptions, notes: Notes) -> Floats:
+    """One channel at the features' rate, dithered, and within full scale."""
+    key = audio.source.utterance
+    rate = options.sample_frequency
+    if audio.length > LONGEST_UTTERANCE_HOURS * 3600 * audio.rate:
+        raise UserError(f"it is longer than the limit of {LONGEST_UTTERANCE_HOURS} hours; cut it with a segments file")
+    if audio.rate != rate:
+        if not (options.allow_downsample if audio.rate > rate else options.allow_upsample):
+            raise UserError(f"its rate is {audio.rate} Hz, not {rate}, and the options forbid resampling")
+        notes[f"resampled from {audio.rate} to {rate} Hz (--sample-frequency)"].append(key)
+    asked = None if options.channel == -1 else options.channel  # Kaldi's way to name none
+    if audio.is_channel_unclear(asked):
+        notes[UNCLEAR_CHANNEL_NOTE].append(key)
+    samples = resample(audio.read_channel(audio.channel(asked)), audio.rate, rate)
+    if len(samples) < int(rate * options.frame_length / 1000):
+        raise UserError(f"it is only {1000 * len(samples) / rate:.1f} ms long, less than one frame")
+    peak = np.abs(samples).max()
+    if not peak:
+        notes["digital silence, which `steps-py fix-data --check-audio` would drop"].append(key)
+    # Kaldi's own dither would depend on which utterances share a job.
+    dither = seeded("dither", key).standard_normal(len(samples), np.float32) * (options.dither / FULL_SCALE)
+    prepared: Floats = samples / max(1, peak) + dither
+    return prepared

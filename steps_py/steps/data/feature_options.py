@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Literal, get_args
 
 from steps_py.errors import UserError
+from steps_py.kaldi.audio_limits import HIGHEST_RATE, LOWEST_RATE
 from steps_py.kaldi.chain import Stage
 from steps_py.options import option
 
@@ -12,13 +13,20 @@ Kind = Literal["mfcc", "fbank", "plp", "rasta-plp", "jrasta-plp", "msg", "cube-r
 KINDS = get_args(Kind)
 # All that features from critical bands share with Kaldi's.
 _FRAMING = ("sample_frequency", "frame_length", "frame_shift")
+_INPUT_AND_STORAGE = ("type", "channel", "dither", "allow_downsample", "allow_upsample", "compress")
+# These shape a data directory's own warp factors, which a model need not share.
+_WARP_SHAPE = ("vtln_low", "vtln_high")
 # What only some types take, with each type's default.
 _BY_TYPE: dict[str, dict[str, object]] = {
     "mfcc": {"use_energy": True, "num_ceps": 13, "cepstral_lifter": 22},
     "fbank": {"use_energy": False, "use_log_fbank": True, "use_power": True},
     "plp": {
-        **{"use_energy": True, "num_ceps": 13, "cepstral_lifter": 22},
-        **{"lpc_order": 12, "compress_factor": 0.33333, "cepstral_scale": 1.0},
+        "use_energy": True,
+        "num_ceps": 13,
+        "cepstral_lifter": 22,
+        "lpc_order": 12,
+        "compress_factor": 0.33333,
+        "cepstral_scale": 1.0,
     },
 }
 
@@ -30,8 +38,10 @@ class FeatureOptions:
         None, "plp, rasta-plp, jrasta-plp, msg: this many bands, side by side.", low=2, high=7
     )
     jah: float | None = option(None, "jrasta-plp: J, for powers of 16-bit samples (1e-6).", low=1e-15)
-    sample_frequency: int = option(16000, "Rate in Hz; audio at another rate is resampled.", low=1000)
-    channel: int | None = option(None, "Channel of multi-channel audio, from 0.", low=-1)
+    sample_frequency: int = option(
+        16000, "Rate in Hz; audio at another rate is resampled.", low=LOWEST_RATE, high=HIGHEST_RATE
+    )
+    channel: int | None = option(None, "Channel of multi-channel audio, from 0 (default: the one with speech).", low=-1)
     dither: float = option(1.0, "Standard deviation of noise added to 16-bit samples, seeded by the utterance.", low=0)
     frame_length: float = option(25.0, "In ms.", low=1)
     frame_shift: float = option(10.0, "In ms.", low=1)
@@ -43,6 +53,8 @@ class FeatureOptions:
     num_mel_bins: int = option(23, "Mel bands.", low=3)
     low_freq: float = option(20.0, "Lower edge of the Mel bank in Hz.", low=0)
     high_freq: float = option(0.0, "Upper edge in Hz; 0 or less counts from half the rate.")
+    vtln_low: float | None = option(None, "With spk2warp or utt2warp: lower bend of the warp in Hz (100).")
+    vtln_high: float | None = option(None, "Upper bend in Hz; below 0 it counts from half the rate (-500).")
     use_energy: bool | None = option(None, "Log energy in place of C0 (default: true), or beside fbank (false).")
     energy_floor: float = option(0.0, "Floor on the energy.", low=0)
     raw_energy: bool = option(True, "Take the energy before pre-emphasis and windowing.")
@@ -64,26 +76,40 @@ class FeatureOptions:
 
     def stage(self) -> Stage:
         """What a model must match: the options of Kaldi's program, without those about input and storage."""
-        options = asdict(self)
-        for name in ("type", "channel", "dither", "allow_downsample", "allow_upsample", "compress"):
-            del options[name]
-        own = _BY_TYPE[self.type] if self.is_kaldis else self._auditory_defaults()
-        for name, value in list(options.items()):
+        own_defaults = _BY_TYPE[self.type] if self.is_kaldis else self._auditory_defaults()
+        options = {}
+        for name, value in sorted(asdict(self).items()):
+            if name in _INPUT_AND_STORAGE or (name in _WARP_SHAPE and self.is_kaldis):
+                continue
             default = getattr(FeatureOptions, name)
-            if name in own:
-                options[name] = own[name] if value is None else value
-            elif (default is None or not (self.is_kaldis or name in _FRAMING)) and options.pop(name) != default:
-                raise UserError(
-                    f"--{name.replace('_', '-')} does not apply to these {self.type} features. Leave it out."
-                )
-        return Stage(self.type, dict(sorted(options.items())))
+            is_common = default is not None and (self.is_kaldis or name in _FRAMING)
+            if name in own_defaults:
+                options[name] = own_defaults[name] if value is None else value
+            elif is_common:
+                options[name] = value
+            elif value != default:
+                flag = "--" + name.replace("_", "-")
+                raise UserError(f"{flag} does not apply to these {self.type} features. Leave it out.")
+        return Stage(self.type, options)
+
+    def warp_shape(self) -> dict[str, float]:
+        return {name: getattr(self, name) for name in _WARP_SHAPE if getattr(self, name) is not None}
 
     def _auditory_defaults(self) -> dict[str, object]:
-        bands = math.ceil(6 * math.asinh(self.sample_frequency / 1200)) + 1
+        defaults: dict[str, object] = {}
+        if self.type != "cube-root":
+            defaults["sub_bands"] = 0
+        if self.type == "jrasta-plp":
+            defaults["jah"] = 1e-6
+        if self.type.endswith("plp"):
+            order = self._all_pole_order()
+            defaults |= {"lpc_order": order, "num_ceps": order + 1}
+        return defaults
+
+    def _all_pole_order(self) -> int:
+        bands = math.ceil(6 * math.asinh(self.sample_frequency / 1200)) + 1  # one for each Bark up to half the rate
         narrowest = (bands - 3) // self.sub_bands + 2 if self.sub_bands else bands
         order = self.lpc_order or (3 if self.sub_bands else min(12, bands - 1))
-        if self.type.endswith("plp") and order >= narrowest:
+        if order >= narrowest:
             raise UserError(f"the bands are too narrow for a model of order {order}. Lower --lpc-order or --sub-bands.")
-        own: dict[str, object] = {} if self.type == "cube-root" else {"sub_bands": 0}
-        own |= {"lpc_order": order, "num_ceps": order + 1} if self.type.endswith("plp") else {}
-        return own | ({"jah": 1e-6} if self.type == "jrasta-plp" else {})
+        return order

@@ -18,6 +18,7 @@ from steps_py.kaldi.split import even_parts
 from steps_py.kaldi.tables import write_table
 from steps_py.steps.data.feature_options import FeatureOptions
 from steps_py.steps.data.feature_store import publish_features
+from steps_py.steps.data.warps import read_warps
 
 TABLES = ("feats.scp", "cmvn.scp", "utt2num_frames", "frame_shift")
 
@@ -31,6 +32,9 @@ def make_feats(
     audio = AudioDigests(sources)
     inputs = {"tables": digest([sources, sorted(data.utt2spk.items())]), "audio": audio.of_all()}
     options.stage()  # refuse wrong options while the old features are still there
+    warps = read_warps(data, options)
+    if warps:
+        inputs["warps"] = digest(warps)
 
     in_place = Output(path, "feats.scp", (*FEATURE_FILES, SPLIT_PATTERN), slot="features", sources=audio.files)
     output = Output(feature_dir / f"{name}-{digest(path.resolve())[:6]}", "feats.scp") if feature_dir else in_place
@@ -39,7 +43,7 @@ def make_feats(
         if step:
             if log_dir:
                 step.logs = LogFolder((log_dir / name).absolute())
-            _extract(step, data, sources, options, jobs)
+            _extract(step, data, sources, options, warps, jobs)
     if feature_dir:
         made = {"tables": content_digest(output.directory / table for table in TABLES)}
         with open_step("make-feats", in_place, {}, made) as step:
@@ -47,12 +51,16 @@ def make_feats(
                 step.copy(output.directory, TABLES)
 
 
-def _extract(step: Step, data: DataDir, sources: list[Source], options: FeatureOptions, jobs: Jobs) -> None:
+def _extract(
+    step: Step, data: DataDir, sources: list[Source], options: FeatureOptions, warps: dict[str, float], jobs: Jobs
+) -> None:
     from steps_py.steps.data.extract import extract_features
 
-    parts = step.run(
-        "feats", [call(extract_features, list(p), options) for p in even_parts(sources, jobs.nj)], len(sources)
-    )
+    calls = []
+    for share in even_parts(sources, jobs.nj):
+        own_warps = {source.utterance: warps[source.utterance] for source in share} if warps else {}
+        calls.append(call(extract_features, list(share), options, own_warps))
+    parts = step.run("feats", calls, len(sources))
     for note in sorted({note for part in parts for note in part.value.notes}):
         warn(f"{note}: {some((key for part in parts for key in part.value.notes.get(note, ())), 3)}")
 

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from steps_py.errors import UserError, some
-from steps_py.kaldi.file_names import readable
+from steps_py.kaldi.file_names import is_utf8, readable
 
 _SIDE_SUFFIXES = (".lab", ".txt")  # of two beside one recording, the later counts
 
@@ -19,7 +19,7 @@ class RecordingNames:
     def __init__(self, root: Path, files: Sequence[Path]) -> None:
         self.root = root
         self.files = files
-        self._exact = self._index(files, str)
+        self._exact = self._index(files)
 
     def find(self, name: str) -> list[Path]:
         """The closest matches: several if the name is ambiguous."""
@@ -33,24 +33,32 @@ class RecordingNames:
 
     @cached_property
     def _composed(self) -> Index:
-        return self._index(self.files, _composed)
+        return _respelt(self._exact, _composed)
 
     @cached_property
     def _folded(self) -> Index:
-        return self._index(self.files, _folded)
+        return _respelt(self._exact, _folded)
 
     @cached_property
     def _legacy(self) -> Index:
         """Of a name in an unknown 8-bit encoding, only the ASCII letters and the places of the others are known."""
-        return self._index([path for path in self.files if not _is_utf8(str(path))], _ascii_part)
+        return _respelt(self._index(path for path in self.files if not is_utf8(path)), _ascii_part)
 
-    def _index(self, files: Iterable[Path], spelling: Callable[[str], str]) -> Index:
+    def _index(self, files: Iterable[Path]) -> Index:
         index: Index = {}
         for path in files:
             relative = str(path.relative_to(self.root))
             for name in (path.stem, path.name, relative, relative.removesuffix(path.suffix), str(path)):
-                index.setdefault(spelling(name), set()).add(path)
+                index.setdefault(name, set()).add(path)
         return index
+
+
+def _respelt(index: Index, spelling: Callable[[str], str]) -> Index:
+    respelt: Index = {}
+    for name, paths in index.items():
+        key = spelling(name)
+        respelt[key] = respelt[key] | paths if key in respelt else paths
+    return respelt
 
 
 def _composed(name: str) -> str:
@@ -64,10 +72,6 @@ def _folded(name: str) -> str:
 
 def _ascii_part(name: str) -> str:
     return _composed(name).encode("ascii", "replace").decode().lower()
-
-
-def _is_utf8(name: str) -> bool:
-    return name.encode(errors="ignore").decode() == name
 
 
 def match_transcripts(

@@ -14,6 +14,7 @@ from steps_py.jobs.launcher import Jobs
 from steps_py.kaldi.datadir import LARGE, DataDir, check_speaker_order, scope_by_name
 from steps_py.kaldi.sources import parse_segment, read_sources
 from steps_py.options import option
+from steps_py.steps.data.warps import HIGHEST_WARP, LOWEST_WARP
 
 # Kaldi's own tables must be complete. Others are the user's business.
 KALDI_TABLES = (
@@ -34,11 +35,17 @@ class ValidateOptions:
 
 def validate_data(path: Path, options: ValidateOptions, jobs: Jobs) -> None:
     data = DataDir(path)
-    required = ["spk2utt", *["text"] * (not options.no_text), *["wav.scp"] * (not options.no_wav or "segments" in data)]
+    required = ["spk2utt"]
+    if not options.no_text:
+        required.append("text")
+    if not options.no_wav or "segments" in data:
+        required.append("wav.scp")
     problems = [f"{path / name} is missing." for name in required if name not in data]
     fix = f"`steps-py fix-data {path}`"
     in_step = _tables_in_step(data)
-    for name in (name for name in (*KALDI_TABLES, "spk2utt") if name in data):
+    for name in (*KALDI_TABLES, "spk2utt"):
+        if name not in data:
+            continue
         try:
             if name not in in_step:
                 problems += [f"{path / name}: {problem} Run {fix}." for problem in _layout_problems(data, name)]
@@ -61,7 +68,9 @@ def validate_data(path: Path, options: ValidateOptions, jobs: Jobs) -> None:
 
 
 def _is_quick_to_open(data: DataDir) -> bool:
-    return len(data.utterances) <= OPENED_UNASKED and not any(value.endswith("|") for value in data["wav.scp"].values())
+    if len(data.utterances) > OPENED_UNASKED:
+        return False
+    return not any(location.endswith("|") for location in data["wav.scp"].values())
 
 
 def _tables_in_step(data: DataDir) -> set[str]:
@@ -77,7 +86,8 @@ def _tables_in_step(data: DataDir) -> set[str]:
 
 def _layout_problems(data: DataDir, name: str) -> Iterator[str]:
     """What fix-data can mend."""
-    raw, table = (data.path / name).read_bytes(), data[name]
+    raw = (data.path / name).read_bytes()
+    table = data[name]
     if b"\r" in raw or raw.startswith(b"\xef\xbb\xbf"):
         yield "Kaldi cannot read its Windows line ends or byte order mark."
     elif raw.count(b"\n") != len(table) or not raw.endswith(b"\n"):
@@ -113,13 +123,14 @@ def _number_within(low: float, high: float) -> Callable[[str], bool]:
     return check
 
 
+_WARP_RULE = (_number_within(LOWEST_WARP, HIGHEST_WARP), f"a number between {LOWEST_WARP} and {HIGHEST_WARP}")
 _RULES: dict[str, tuple[Callable[[str], object], str]] = {
     "wav.scp": (lambda value: value and value[0] != "~", "a path that does not start with ~, or a command"),
     "utt2dur": (_number_within(0, math.inf), "a positive number of seconds"),
     "reco2dur": (_number_within(0, math.inf), "a positive number of seconds"),
     "utt2num_frames": (lambda value: value.isdecimal() and int(value), "a positive whole number"),
-    "utt2warp": (_number_within(0.5, 1.5), "a number between 0.5 and 1.5"),
-    "spk2warp": (_number_within(0.5, 1.5), "a number between 0.5 and 1.5"),
+    "utt2warp": _WARP_RULE,
+    "spk2warp": _WARP_RULE,
     "spk2gender": (lambda value: value in ("m", "f"), "m or f"),
     "reco2file_and_channel": (re.compile(r"\S+\s+[AB1]").fullmatch, "a file name and A or B"),
 }
@@ -141,6 +152,7 @@ def _value_problems(data: DataDir, name: str) -> Iterator[str]:
             key = "".join(text.split("\n")[line].split()[:1])
             yield f"line {line + 1} ({key}) has {match[0]!r}, which Kaldi does not allow. Remove it."
     elif name in _RULES:
-        table, (holds, wanted) = data[name], _RULES[name]
+        table = data[name]
+        holds, wanted = _RULES[name]
         if not all(map(holds, table.values())):
             yield f"the value of {some(key for key in table if not holds(table[key]))} must be {wanted}. Correct it."

@@ -21,7 +21,9 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class AddNoiseOptions(ConditionOptions):
     colour_db: float = option(0.0, "Give each copy of a speaker a microphone up to this far from flat.", low=0, high=40)
-    channel: int | None = option(None, "Channel of multi-channel audio, from 0. The default is the first.", low=0)
+    channel: int | None = option(
+        None, "Channel of multi-channel audio, from 0. The default is the one with speech.", low=0
+    )
 
 
 @dataclass(frozen=True)

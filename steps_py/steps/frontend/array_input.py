@@ -57,6 +57,7 @@ def _without_tags(data: DataDir) -> dict[str, Table]:
         tables[name] = {}
         for key, value in sorted(data[name].items()):
             if name in ("utt2spk", "utt2uniq", "segments"):  # their first field is an id
-                value = " ".join([*map(_untagged, value.split()[:1]), *value.split()[1:]])
+                fields = value.split()
+                value = " ".join([_untagged(fields[0]), *fields[1:]]) if fields else ""
             tables[name].setdefault(_untagged(key), value)
     return tables

@@ -15,7 +15,7 @@ from steps_py.jobs.task import call
 from steps_py.kaldi.audio_digests import AudioDigests
 from steps_py.kaldi.chain import Chain, Stage, read_chain
 from steps_py.kaldi.datadir import FEATURE_FILES, DataDir, format_data_dir
-from steps_py.kaldi.sources import CONTEXT_TABLE, Source, parse_segment, read_sources, wav_name
+from steps_py.kaldi.sources import CONTEXT_TABLE, UNCLEAR_CHANNEL_NOTE, Source, parse_segment, read_sources, wav_name
 from steps_py.kaldi.split import even_parts
 from steps_py.kaldi.tables import Table, format_seconds
 from steps_py.options import option
@@ -28,7 +28,9 @@ DIAGNOSTICS, ORIGIN = "diagnostics.tsv", "origin.json"
 @dataclass(frozen=True)
 class Reading:
     whole_recordings: bool = option(False, "Process recordings rather than segments, and keep the segments file.")
-    channel: int | None = option(None, "Channel of multi-channel audio, from 0. The default is the first.", low=0)
+    channel: int | None = option(
+        None, "Channel of multi-channel audio, from 0. The default is the one with speech.", low=0
+    )
 
 
 @dataclass(frozen=True)
@@ -103,8 +105,8 @@ def _render(step: Step, plan: Plan, jobs: Jobs) -> None:
     for result in results:
         step.keep_all(result.folder)
     outputs = sorted((output for result in results for output in result.value), key=lambda output: output.key)
-    if guessed := [output.key for output in outputs if output.used_first_channel]:
-        warn(f"several channels, of which the first was used (--channel): {some(guessed, 3)}")
+    if guessed := [output.key for output in outputs if output.is_channel_unclear]:
+        warn(f"{UNCLEAR_CHANNEL_NOTE}: {some(guessed, 3)}")
 
     tables = plan.tables | {"wav.scp": {output.key: f"{step.out}/wav/{wav_name(output.key)}" for output in outputs}}
     durations = {output.key: format_seconds(output.seconds) for output in outputs}

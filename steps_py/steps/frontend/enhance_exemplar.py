@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from steps_py.algorithms.exemplars.settings import ExemplarOptions
-from steps_py.errors import UserError
 from steps_py.jobs.launcher import Jobs
 from steps_py.kaldi.datadir import DataDir
 from steps_py.steps.exemplars.dictionary_dir import DESCRIPTION, array_files, load_dictionary, read_description
@@ -35,14 +34,10 @@ class ExemplarEnhancer(FrontEnd):
 
     def process(self, excerpt: "Excerpt", rng: "np.random.Generator") -> "tuple[Floats, Diagnostics]":
         from steps_py.algorithms.exemplars.enhance import enhance
+        from steps_py.steps.frontend.other_rate import process_at_rate
 
         dictionary, rate = load_dictionary(self.dictionary, self.device)
-        if excerpt.rate != rate:
-            raise UserError(
-                f"its rate is {excerpt.rate} Hz, but {self.dictionary} is for {rate} Hz. "
-                f"Make a dictionary with --sample-frequency {excerpt.rate}"
-            )
-        return enhance(excerpt, dictionary, self.settings)
+        return process_at_rate(lambda resampled: enhance(resampled, dictionary, self.settings), excerpt, rate)
 
 
 def enhance_exemplar(

@@ -1,21 +1,28 @@
 """The noises that a folder or a list of generator names offers."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from steps_py.errors import UserError
+from steps_py.kaldi.file_names import distinct_ids
 from steps_py.kaldi.sources import list_audio
+from steps_py.rounding import divide_up
 
 if TYPE_CHECKING:
     import numpy as np
 
     from steps_py.algorithms.arrays import Floats
+    from steps_py.kaldi.audio import Recording
 
 BROADBAND = ("white", "pink", "brown", "hum", "bursts")
 GENERATED = (*BROADBAND, "narrow", "moving")
 _DRAWS_BEFORE_GIVING_UP = 50
+_MOST_KEPT_OPEN = 64
+_kept_open: "dict[Path, Recording]" = {}  # the least recently used comes first
 
 
 @dataclass(frozen=True)
@@ -28,15 +35,15 @@ class Noise:
         import numpy as np
 
         from steps_py.algorithms.noise import GENERATORS
-        from steps_py.kaldi.audio import Recording, resample
+        from steps_py.kaldi.audio import resample
 
         if not self.files:
             return GENERATORS[self.name](length, rate, rng)
         pieces: list[Floats] = []
         misses = 0
         while (missing := length - sum(map(len, pieces))) > 0:
-            with Recording(str(self.files[rng.integers(len(self.files))])) as recording:
-                wanted = min(-(-missing * recording.rate // rate) + 1, recording.length)
+            with _opened(self.files[rng.integers(len(self.files))]) as recording:
+                wanted = min(divide_up(missing * recording.rate, rate) + 1, recording.length)
                 first = int(rng.integers(recording.length - wanted + 1))
                 piece = resample(recording.read(first, first + wanted)[0], recording.rate, rate)
             if len(piece) and piece.min() < piece.max():
@@ -44,6 +51,22 @@ class Noise:
             elif (misses := misses + 1) == _DRAWS_BEFORE_GIVING_UP:
                 raise UserError(f"the noise in {recording.location} is silent; remove that file")
         return np.concatenate(pieces)[:length]
+
+
+@contextmanager
+def _opened(path: Path) -> "Iterator[Recording]":
+    """A compressed file is decoded whole when it is opened, so it stays open for later draws."""
+    from steps_py.kaldi.audio import Recording
+
+    recording = _kept_open.pop(path, None) or Recording(str(path))
+    if not recording.is_slow_to_open:
+        with recording:
+            yield recording
+        return
+    _kept_open[path] = recording
+    if len(_kept_open) > _MOST_KEPT_OPEN:
+        _kept_open.pop(next(iter(_kept_open))).close()
+    yield recording
 
 
 def find_noises(spec: str) -> list[Noise]:
@@ -56,8 +79,9 @@ def find_noises(spec: str) -> list[Noise]:
         return [Noise(name) for name in dict.fromkeys(names)]
     groups: dict[str, list[Path]] = {}
     for file in list_audio(path) if path.is_dir() else [path]:
-        top = file.relative_to(path).parts[:-1][:1] or (file.stem,)
-        groups.setdefault(re.sub(r"\W+", "_", top[0]), []).append(file)
+        folders = file.relative_to(path).parts[:-1]
+        groups.setdefault(folders[0] if folders else file.stem, []).append(file)
     if not groups:
         raise UserError(f"there are no audio files under {spec}.")
-    return [Noise(name, tuple(files)) for name, files in sorted(groups.items())]
+    ids = distinct_ids({name: re.sub(r"\W+", "_", name) for name in groups})
+    return [Noise(ids[name], tuple(groups[name])) for name in sorted(groups, key=ids.__getitem__)]

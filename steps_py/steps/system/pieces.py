@@ -21,10 +21,11 @@ _FRAMES_AT_ONCE = 6000
 Pieces = dict[str, dict[str, float]]  # for each utterance: its pieces' ids, and the seconds at which they start
 
 
-def find_pieces(data: DataDir, work: Path, jobs: Jobs) -> Pieces:
+def find_pieces(data: DataDir, channel: int | None, work: Path, jobs: Jobs) -> Pieces:
     with open_step("cut", Output(work, "none"), {}, {}, jobs) as step:
         assert step
-        results = step.run("cut", [call(find_cuts, list(part)) for part in even_parts(read_sources(data), jobs.nj)])
+        parts = even_parts(read_sources(data), jobs.nj)
+        results = step.run("cut", [call(find_cuts, list(part), channel) for part in parts])
     # No character sorts before the mark, so the pieces keep their utterance's place.
     return {
         key: {f"{key}!{number:06d}" if cuts else key: start for number, start in enumerate([0.0, *cuts])}
@@ -33,13 +34,13 @@ def find_pieces(data: DataDir, work: Path, jobs: Jobs) -> Pieces:
     }
 
 
-def find_cuts(folder: Path, sources: list[Source]) -> dict[str, list[float]]:
+def find_cuts(folder: Path, sources: list[Source], channel: int | None) -> dict[str, list[float]]:
     from steps_py.kaldi.utterance_audio import map_utterances
 
-    return dict(map_utterances(sources, lambda _, audio: (audio.source.utterance, _cuts(audio))))
+    return dict(map_utterances(sources, lambda _, audio: (audio.source.utterance, _cuts(audio, channel))))
 
 
-def _cuts(audio: "UtteranceAudio") -> list[float]:
+def _cuts(audio: "UtteranceAudio", channel: int | None) -> list[float]:
     import numpy as np
 
     from steps_py.algorithms.pauses import quiet_cuts
@@ -49,7 +50,7 @@ def _cuts(audio: "UtteranceAudio") -> list[float]:
     hop, energies = audio.rate // 100, []
     end = audio.length // hop * hop
     for first in range(0, end, _FRAMES_AT_ONCE * hop):
-        samples = audio.read(first, min(first + _FRAMES_AT_ONCE * hop, end))[audio.channel(None)]
+        samples = audio.read(first, min(first + _FRAMES_AT_ONCE * hop, end))[audio.channel(channel)]
         energies.append(samples.reshape(-1, hop).var(axis=1))
     return [cut * hop / audio.rate for cut in quiet_cuts(np.concatenate(energies), _SHORTEST, _LONGEST, _PAUSE)]
 

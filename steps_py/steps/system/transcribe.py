@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple, TypeVar
 
 from steps_py.console import quiet
 from steps_py.errors import UserError, some
-from steps_py.files import digest, from_json, to_json, write_atomically
+from steps_py.files import converted, digest, write_atomically
 from steps_py.jobs.launcher import Jobs
 from steps_py.jobs.step import Output, open_step
 from steps_py.jobs.task import call
@@ -52,14 +52,32 @@ class Word(NamedTuple):
 class TranscribeOptions(Device):
     format: Literal["text", "ctm"] = option("text", "`id words`, or a line with the times of each word.")
     ignore_speakers: bool = option(False, "Take each utterance of a data directory on its own, as files are.")
+    channel: int | None = option(None, "Channel of multi-channel audio, from 0 (default: the one with speech).", low=0)
+
+
+class IncompleteError(UserError):
+    """Some of the audio could not be used. `words` has the timed words of the rest."""
+
+    def __init__(self, problems: list[str], words: dict[str, list[Word]]) -> None:
+        super().__init__("\n  ".join([f"{len(words)} transcribed, {len(problems)} left out:", *problems]))
+        self.words = words
 
 
 class System:
     """A directory that `pack` wrote."""
 
-    def __init__(self, directory: str | os.PathLike[str], device: str = "auto", jobs: Jobs | None = None) -> None:
+    def __init__(
+        self,
+        directory: str | os.PathLike[str],
+        device: str = "auto",
+        jobs: Jobs | None = None,
+        channel: int | None = None,
+    ) -> None:
         self.directory, self.device, self.jobs = Path(directory).absolute(), device, jobs or Jobs()
         self.description = read_description(self.directory)
+        self.channel = channel
+        if channel is not None and all(_takes_all_channels(member) for member in self.description.members):
+            raise UserError(f"{directory} begins with a beamformer, which takes all channels. Leave out --channel.")
 
     def transcribe(self, *inputs: str | os.PathLike[str], ignore_speakers: bool = False) -> dict[str, str]:
         """The words by id. An input is an audio file, whose name is its id, a folder of them, or a data directory."""
@@ -72,16 +90,25 @@ class System:
         place = None if self.jobs.cmd.split()[:1] == ["local"] else Path.cwd()
         with _scratch_folder(place) as work, quiet():
             words = dict[str, list[Word]]()
-            for number, tables in enumerate(tables_of_inputs([*map(Path, inputs)], ignore_speakers)):
+            paths = [Path(path) for path in inputs]
+            groups, problems = tables_of_inputs(paths, ignore_speakers, self.channel, work / "inputs", self.jobs)
+            for number, tables in enumerate(groups):
                 for name, text in format_data_dir(tables).items():
                     write_atomically(work / f"{number}/data" / name, text)
-                pieces = find_pieces(self._enhanced(members[0], work / str(number)), work / f"{number}/cut", self.jobs)
+                enhanced = self._enhanced(members[0], work / str(number))
+                pieces = find_pieces(enhanced, self._channel_after(members[0].audio), work / f"{number}/cut", self.jobs)
                 decodes = [self._decode(member, pieces, work / str(number)) for member in members]
-                heard = self._timed(decodes, pieces, work / str(number), combination)
-                if repeated := sorted(words.keys() & heard.keys()):
+                found = self._timed(decodes, pieces, work / str(number), combination)
+                if repeated := sorted(words.keys() & found.keys()):
                     raise UserError(f"several inputs have the id {some(repeated)}. Transcribe them one by one.")
-                words |= heard
+                words |= found
+        if problems:
+            raise IncompleteError(problems, words)
         return words
+
+    def _channel_after(self, front_ends: Sequence[Stage]) -> int | None:
+        """A front end leaves only one channel."""
+        return None if front_ends else self.channel
 
     def _enhanced(self, member: Member, work: Path) -> DataDir:
         data = work / "data"
@@ -94,7 +121,7 @@ class System:
                 open_array_data([source]) if front_end.multichannel else DataDir(source),
                 data,
                 front_end,
-                Reading(),
+                Reading(channel=self._channel_after(member.audio[: position - 1])),
                 self.jobs,
             )
         return DataDir(data)
@@ -104,7 +131,8 @@ class System:
         data = work / digest([member.audio, member.features])
         for name, text in format_data_dir(tables_of_pieces(self._enhanced(member, work), pieces)).items():
             write_atomically(data / name, text)
-        make_feats(data, replace(_options(member.features, FeatureOptions), type=member.features.name), self.jobs)  # type: ignore[arg-type]
+        choices = {"type": member.features.name, "channel": self._channel_after(member.audio)}
+        make_feats(data, converted(member.features.options | choices, FeatureOptions), self.jobs)
         graph, model, out = self.directory / member.graph, self.directory / member.model, work / digest(member)
         if member.guide and member.graph_options:
             options = replace(
@@ -161,12 +189,24 @@ def _scratch_folder(place: Path | None) -> Iterator[Path]:
             raise UserError(re.sub(r"\n +log: .*", "", str(error))) from None
 
 
+def _takes_all_channels(member: Member) -> bool:
+    return bool(member.audio) and pkgutil.resolve_name(FRONT_ENDS[member.audio[0].name]).multichannel
+
+
 def _options(stage: Stage, kind: type[T]) -> T:
-    return from_json(to_json(stage.options), kind)
+    return converted(stage.options, kind)
 
 
 def print_transcripts(directory: Path, inputs: Sequence[Path], options: TranscribeOptions, jobs: Jobs) -> None:
-    timed = System(directory, options.device, jobs).timed_words(*inputs, ignore_speakers=options.ignore_speakers)
+    system = System(directory, options.device, jobs, options.channel)
+    try:
+        _print_words(system.timed_words(*inputs, ignore_speakers=options.ignore_speakers), options)
+    except IncompleteError as error:
+        _print_words(error.words, options)
+        raise
+
+
+def _print_words(timed: dict[str, list[Word]], options: TranscribeOptions) -> None:
     for key, words in timed.items():
         if options.format == "text":
             print(key, *(word.text for word in words))
