@@ -1,10 +1,11 @@
 from pathlib import Path
 
-from steps_py.cli.decoding import Around, score_if_possible
+from steps_py.cli.decoding import NEEDS_OF_SCORING, Around, score_if_possible
 from steps_py.cli.parsing import step_command
 from steps_py.jobs.launcher import Jobs
+from steps_py.options import when
 from steps_py.steps.adaptation.adapt import adapt
-from steps_py.steps.adaptation.options import AdaptOptions
+from steps_py.steps.adaptation.options import NEEDS_MLLR, NEEDS_TRANSFORMS, AdaptOptions
 from steps_py.steps.adaptation.retrain import RetrainOptions, retrain
 from steps_py.steps.adaptation.sweep import SweepOptions, sweep_mllr
 from steps_py.steps.scoring.score import ScoreOptions
@@ -19,7 +20,11 @@ def retrain_model(data: Path, lang: Path, model: Path, out: Path, options: Retra
     retrain(data, lang, model, out, options, jobs)
 
 
-@step_command("adapt", "GRAPH DATA [LABELS] DECODE_DIR")
+@step_command(
+    "adapt",
+    "GRAPH DATA [LABELS] DECODE_DIR",
+    needs=NEEDS_OF_SCORING | {"min_frames": [NEEDS_TRANSFORMS], "prior_frames": [NEEDS_MLLR, when("estimator", "own")]},
+)
 def adapt_model(
     graph: Path,
     data: Path,

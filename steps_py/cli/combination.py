@@ -1,12 +1,14 @@
 from pathlib import Path
 
-from steps_py.cli.decoding import Around, score_if_possible
+from steps_py.cli.decoding import NEEDS_OF_SCORING, Around, score_if_possible
 from steps_py.cli.parsing import step_command
 from steps_py.jobs.launcher import Jobs
 from steps_py.kaldi.datadir import DataDir
 from steps_py.kaldi.lang import Lang
+from steps_py.kaldi.search import SearchOptions
+from steps_py.options import all_need
 from steps_py.steps.combination.hypotheses import combine_hypotheses
-from steps_py.steps.combination.options import OF_POSTERIORS, CombineOptions
+from steps_py.steps.combination.options import NEEDS_POSTERIORS, OF_POSTERIORS, CombineOptions
 from steps_py.steps.combination.paste import paste_feats
 from steps_py.steps.combination.posteriors import combine_posteriors
 from steps_py.steps.combination.tandem import TandemOptions, make_tandem
@@ -25,7 +27,11 @@ def tandem(sources: list[Path], out: Path, options: TandemOptions, jobs: Jobs) -
     make_tandem(sources, out, options, jobs)
 
 
-@step_command("combine", "DATA GRAPH_OR_LANG IN... DECODE_DIR")
+@step_command(
+    "combine",
+    "DATA GRAPH_OR_LANG IN... DECODE_DIR",
+    needs=NEEDS_OF_SCORING | all_need(SearchOptions, NEEDS_POSTERIORS) | {"model_dir": [NEEDS_POSTERIORS]},
+)
 def combine(
     data: Path,
     graph: Path,

@@ -5,7 +5,7 @@ from steps_py.cli.parsing import step_command
 from steps_py.files import from_json, to_json
 from steps_py.jobs.launcher import Jobs
 from steps_py.jobs.record import read_record
-from steps_py.options import Device, option
+from steps_py.options import Device, all_need, option, unless
 from steps_py.steps.gmm.decode import DecodeOptions, decode_with_gmm
 from steps_py.steps.gmm.decoding import Decoding
 from steps_py.steps.lang.rescore import rescore
@@ -29,6 +29,9 @@ class ForNetworks(Device):
     transform_dir: Path | None = option(None, "For a network on fMLLR features: a SAT decode of DATA.")
 
 
+NEEDS_OF_SCORING = all_need(ScoreOptions, unless("skip_scoring"))
+
+
 def score_if_possible(data: Path, graph: Path, out: Path, around: Skipping, scoring: ScoreOptions, jobs: Jobs) -> None:
     if around.skip_scoring or not (data / "text").exists():
         return
@@ -38,7 +41,7 @@ def score_if_possible(data: Path, graph: Path, out: Path, around: Skipping, scor
     print_result(score(data, graph, out, scoring, jobs), brief=True)
 
 
-@step_command("decode", "GRAPH DATA DECODE_DIR")
+@step_command("decode", "GRAPH DATA DECODE_DIR", needs=NEEDS_OF_SCORING)
 def decode_data(
     graph: Path,
     data: Path,
@@ -61,7 +64,7 @@ def decode_data(
     score_if_possible(data, graph, out, around, scoring, jobs)
 
 
-@step_command("rescore", "OLD_LANG NEW_LANG DATA DECODE_DIR OUT")
+@step_command("rescore", "OLD_LANG NEW_LANG DATA DECODE_DIR OUT", needs=NEEDS_OF_SCORING)
 def rescore_lattices(
     old: Path, new: Path, data: Path, source: Path, out: Path, around: Skipping, scoring: ScoreOptions, jobs: Jobs
 ) -> None:

@@ -12,6 +12,7 @@ from steps_py.errors import UserError, require
 from steps_py.jobs.array import Launcher
 from steps_py.jobs.local import LocalLauncher, usable_cores
 
+MOST_JOBS = 100_000
 SCHEDULER_CONFIGS = {"sge": "queue.conf", "slurm": "slurm.conf"}
 # Grid Engine's flags take one value, but for these.
 _VALUES_OF_FLAG = {"-V": 0, "-cwd": 0, "-hard": 0, "-soft": 0, "-notify": 0, "-h": 0, "-pe": 2}

@@ -126,7 +126,10 @@ class DataDir:
             raise UserError(f"there is no table {name}. {self.path} has {', '.join(self.scopes)}.")
         table = read_table(path)
         entries = {key: table.get(key, table.get(speaker)) for key, speaker in self.utt2spk.items()}
-        return {key: value for key, value in entries.items() if value is not None}
+        found = {key: value for key, value in entries.items() if value is not None}
+        if not found:
+            raise UserError(f"{path} has none of the utterances or speakers of {self.path}. Give a table of this data.")
+        return found
 
     def recordings(self, utterances: Iterable[str]) -> set[str]:
         if "segments" not in self:

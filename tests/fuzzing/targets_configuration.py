@@ -15,7 +15,7 @@ from steps_py.kaldi.chain import Chain, Stage, read_chain
 from steps_py.steps.frontend.geometry_file import read_geometry
 
 STAGE = Stage("mfcc", {"num_ceps": 13, "use_energy": False, "window_type": "povey"}, {"model": "../final.mdl"})
-RECORD = Record("decode", {"beam": 13.0}, {"graph": "0123456789abcdef"}, ["lat.1.gz"], finished=True)
+RECORD = Record("decode", {"beam": 13.0}, {"graph": "0123456789abcdef"}, files=["lat.1.gz"], finished=True)
 
 
 def config_target(step, text):

@@ -50,7 +50,9 @@ def test_our_mllr_means_are_kaldis(digits, noisy, tmp_path):
 
 @pytest.mark.parametrize("method", ["mllr", "map", "mllr+map", "regtree-fmllr"])
 def test_supervised_adaptation_to_an_environment(digits, noisy, tmp_path, method):
-    options = ["--method", method, "--per", "utt2noise", "--adaptation-data", noisy / "matched", "--classes", 4]
+    options = ["--method", method, "--per", "utt2noise", "--adaptation-data", noisy / "matched"]
+    if method != "map":
+        options += ["--classes", 4]
     steps("adapt", *options, digits / "mono/graph", noisy / "test", noisy / "ali", tmp_path)
     assert wer(tmp_path) < 0.8 * wer(noisy / "first")
     assert [row["adapted_to"] for row in rows(tmp_path / "adaptation.tsv")] == ["white"]

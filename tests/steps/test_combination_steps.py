@@ -48,7 +48,8 @@ def test_a_system_combined_with_itself_and_outvoting_another(digits, tmp_path, m
     inputs = [digits / "test", digits / "lang_test", good, good]
     if method == "map":
         assert "unlike features" in refused("combine", "--method", method, *inputs, other, tmp_path)
-    steps("combine", "--method", method, "--alpha", 1, *inputs, *[good, other] * (method != "map"), tmp_path)
+    options = ["--alpha", 1] if method == "rover" else []
+    steps("combine", "--method", method, *options, *inputs, *[good, other] * (method != "map"), tmp_path)
     assert wer(tmp_path) <= wer(good) + (0 if method != "mbr" else 1)
 
 

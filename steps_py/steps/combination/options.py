@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Literal
 
 from steps_py.kaldi.search import SearchOptions
-from steps_py.options import option
+from steps_py.options import option, when
 from steps_py.steps.combination.experts import CHOICE_HELP
 
 OF_POSTERIORS = ("sum", "product", "full")
+NEEDS_POSTERIORS = when("method", *OF_POSTERIORS)
 
 
 @dataclass(frozen=True)
@@ -16,11 +17,29 @@ class CombineOptions(SearchOptions):
     method: Literal["sum", "product", "full", "map", "rover", "mbr"] = option(
         "mbr", "sum, product and full combination take posteriors; map, rover and mbr take decodes."
     )
-    experts: str = option("all", f"Posteriors: {CHOICE_HELP}")
-    weights: Literal["equal", "entropy", "snr", "learned"] = option("equal", "Posteriors: weights of the experts.")
-    levels: Path | None = option(None, "For snr weights: DATA with features of --type cube-root.")
-    learn_from: tuple[Path, ...] = option((), "For learned weights: each input's posteriors of other, dev data.")
-    alignments: Path | None = option(None, "For learned weights: alignments of that data by one of the networks.")
-    priors: Path | None = option(None, "Posteriors of another tool: a text file of the states' counts.")
-    alpha: float = option(0.6, "rover: weight of the votes, against that of the confidences.", low=0, high=1)
-    gap_confidence: float = option(0.7, "rover: confidence of having no word.", low=0, high=1)
+    experts: str = option("all", f"Posteriors: {CHOICE_HELP}", needs=[NEEDS_POSTERIORS])
+    weights: Literal["equal", "entropy", "snr", "learned"] = option(
+        "equal", "Posteriors: weights of the experts.", needs=[NEEDS_POSTERIORS]
+    )
+    levels: Path | None = option(
+        None, "For snr weights: DATA with features of --type cube-root.", needs=[when("weights", "snr")]
+    )
+    learn_from: tuple[Path, ...] = option(
+        (), "For learned weights: each input's posteriors of other, dev data.", needs=[when("weights", "learned")]
+    )
+    alignments: Path | None = option(
+        None, "For learned weights: alignments of that data by one of the networks.", needs=[when("weights", "learned")]
+    )
+    priors: Path | None = option(
+        None, "Posteriors of another tool: a text file of the states' counts.", needs=[NEEDS_POSTERIORS]
+    )
+    alpha: float = option(
+        0.6,
+        "rover: weight of the votes, against that of the confidences.",
+        low=0,
+        high=1,
+        needs=[when("method", "rover")],
+    )
+    gap_confidence: float = option(
+        0.7, "rover: confidence of having no word.", low=0, high=1, needs=[when("method", "rover")]
+    )

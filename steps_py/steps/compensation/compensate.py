@@ -18,7 +18,7 @@ from steps_py.kaldi.programs import Pipeline
 from steps_py.kaldi.shards import write_shards
 from steps_py.kaldi.split import even_parts
 from steps_py.kaldi.stored_features import features_digest
-from steps_py.options import option
+from steps_py.options import option, when
 from steps_py.steps.compensation.feature_domain import cepstra_of, log_mel_stage
 from steps_py.steps.compensation.train_prior import PRIOR
 from steps_py.steps.data.feature_store import STORE_FEATURES, publish_features
@@ -30,7 +30,9 @@ Row = dict[str, str | int | float]
 @dataclass(frozen=True)
 class CompensateOptions:
     method: Literal["vps", "vts", "cdcn"] = option("vps", "How the effect of noise on a Gaussian is approximated.")
-    order: int = option(1, "vts: 0 moves only the means, 1 the variances too.", low=0, high=1)
+    order: int = option(
+        1, "vts: 0 moves only the means, 1 the variances too.", low=0, high=1, needs=[when("method", "vts")]
+    )
     iterations: int = option(4, "EM iterations on each utterance.", low=0, high=200)
     remove_channel: bool = option(False, "Also subtract each utterance's channel, for models without CMVN.")
 

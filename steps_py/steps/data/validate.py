@@ -13,7 +13,7 @@ from steps_py.files import read_text
 from steps_py.jobs.launcher import Jobs
 from steps_py.kaldi.datadir import LARGE, DataDir, check_speaker_order, scope_by_name
 from steps_py.kaldi.sources import parse_segment, read_sources
-from steps_py.options import option
+from steps_py.options import option, unless
 from steps_py.steps.data.warps import HIGHEST_WARP, LOWEST_WARP
 
 # Kaldi's own tables must be complete. Others are the user's business.
@@ -30,7 +30,9 @@ class ValidateOptions:
     no_text: bool = option(False, "Do not require transcripts.")
     no_wav: bool = option(False, "Do not require wav.scp, and open no audio.")
     no_feats: bool = option(False, "Accepted for upstream's sake: features are checked only if they are there.")
-    check_audio: bool = option(False, f"Read the audio even of pipes, or of over {OPENED_UNASKED} utterances.")
+    check_audio: bool = option(
+        False, f"Read the audio even of pipes, or of over {OPENED_UNASKED} utterances.", needs=[unless("no_wav")]
+    )
 
 
 def validate_data(path: Path, options: ValidateOptions, jobs: Jobs) -> None:

@@ -9,7 +9,7 @@ from steps_py.algorithms.array.geometry import Geometry
 from steps_py.algorithms.array.settings import BeamformingOptions
 from steps_py.errors import UserError
 from steps_py.jobs.launcher import Jobs
-from steps_py.options import option
+from steps_py.options import option, when
 from steps_py.steps.frontend.array_input import open_array_data
 from steps_py.steps.frontend.driver import Reading, enhance
 from steps_py.steps.frontend.front_end import FrontEnd
@@ -26,7 +26,9 @@ _SAMPLES_IN_A_BLOCK = 10_000_000
 
 @dataclass(frozen=True)
 class ArrayInput:
-    geometry: str = option("chime3", "srp-mvdr: a geometry file, or the name of one in conf/arrays.")
+    geometry: str = option(
+        "chime3", "srp-mvdr: a geometry file, or the name of one in conf/arrays.", needs=[when("method", "srp-mvdr")]
+    )
     whole_recordings: bool = option(False, "Process recordings rather than segments, and keep the segments file.")
 
 

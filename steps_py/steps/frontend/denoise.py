@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
-from steps_py.options import option
+from steps_py.options import option, when
 from steps_py.steps.frontend.front_end import FrontEnd
 
 if TYPE_CHECKING:
@@ -20,12 +20,24 @@ class Denoiser(FrontEnd):
     method: Literal["ess", "ss", "wiener", "logmmse"] = option(
         "ess", "Extended spectral subtraction, Berouti's subtraction, the Wiener filter or log-MMSE."
     )
-    domain: Literal["magnitude", "power"] = option("magnitude", "ess: the spectrum that is subtracted from.")
-    exponent: float = option(2.0, "ess: exponent of the noise filter.", low=0.25, high=4)
+    domain: Literal["magnitude", "power"] = option(
+        "magnitude", "ess: the spectrum that is subtracted from.", needs=[when("method", "ess")]
+    )
+    exponent: float = option(2.0, "ess: exponent of the noise filter.", low=0.25, high=4, needs=[when("method", "ess")])
     smoothing: float = option(0.95, "Weight of the old noise estimate, for each 16 ms.", low=0.5, high=0.9999)
     gain_floor: float = option(0.0, "Lowest gain of any bin.", low=0, high=1)
-    tracker: Literal["presence", "vad"] = option("presence", "Not ess: follow the noise in each bin, or in pauses.")
-    memory: float = option(0.95, "wiener, logmmse: weight of the last frame in the prior SNR.", low=0, high=0.999)
+    tracker: Literal["presence", "vad"] = option(
+        "presence",
+        "Not ess: follow the noise in each bin, or in pauses.",
+        needs=[when("method", "ss", "wiener", "logmmse")],
+    )
+    memory: float = option(
+        0.95,
+        "wiener, logmmse: weight of the last frame in the prior SNR.",
+        low=0,
+        high=0.999,
+        needs=[when("method", "wiener", "logmmse")],
+    )
 
     def process(self, excerpt: "Excerpt", rng: "np.random.Generator") -> "tuple[Floats, Diagnostics]":
         from steps_py.algorithms.arrays import level_change_db

@@ -11,7 +11,7 @@ from steps_py.jobs.launcher import Jobs
 from steps_py.kaldi.datadir import DataDir
 from steps_py.kaldi.sources import Source, list_audio, read_sources
 from steps_py.kaldi.split import evenly_spaced
-from steps_py.options import option
+from steps_py.options import option, unless, when
 from steps_py.steps.frontend.conditions import ConditionOptions, assign_conditions, make_copies
 from steps_py.steps.frontend.front_end import FrontEnd
 from steps_py.steps.frontend.geometry_file import read_geometry
@@ -27,14 +27,20 @@ _COMPETING_UTTERANCES = 8
 
 @dataclass(frozen=True)
 class SceneOptions:
-    geometry: str = option("chime3", "A geometry file, or the name of one in conf/arrays.")
-    num_rooms: int = option(8, "How many rooms to simulate.", low=1)
-    min_t60: float = option(0.2, "Shortest reverberation time, in s.", low=0.02, high=2)
-    max_t60: float = option(0.45, "Longest reverberation time, in s.", low=0.02, high=2)
-    position_error_mm: float = option(2.0, "Standard deviation of microphone positions.", low=0, high=100)
+    geometry: str = option("chime3", "A geometry file, or the name of one in conf/arrays.", needs=[unless("rooms")])
+    num_rooms: int = option(8, "How many rooms to simulate.", low=1, needs=[unless("rooms")])
+    min_t60: float = option(0.2, "Shortest reverberation time, in s.", low=0.02, high=2, needs=[unless("rooms")])
+    max_t60: float = option(0.45, "Longest reverberation time, in s.", low=0.02, high=2, needs=[unless("rooms")])
+    position_error_mm: float = option(
+        2.0, "Standard deviation of microphone positions.", low=0, high=100, needs=[unless("rooms")]
+    )
     rooms: Path | None = option(None, "Measured responses in place of those: a subfolder or file for each room.")
-    response_samples: int | None = option(None, "--rooms: a file holds responses of this length in a row.", low=1)
-    talker_positions: int = option(1, "--rooms: how many of a room's first responses are the talker's.", low=1)
+    response_samples: int | None = option(
+        None, "--rooms: a file holds responses of this length in a row.", low=1, needs=[when("rooms")]
+    )
+    talker_positions: int = option(
+        1, "--rooms: how many of a room's first responses are the talker's.", low=1, needs=[when("rooms")]
+    )
     gain_error_db: float = option(1.0, "Standard deviation of microphone gains.", low=0, high=20)
     moving: bool = option(False, "The talker moves during each utterance.")
     competing_db: float | None = option(None, "Add another speaker of the data, this many dB below the talker.")

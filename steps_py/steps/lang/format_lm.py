@@ -18,7 +18,7 @@ from steps_py.kaldi.dictionary import RESERVED_WORDS
 from steps_py.kaldi.lang import Lang
 from steps_py.kaldi.programs import run
 from steps_py.kaldi.rescoring import CONST_ARPA
-from steps_py.options import option
+from steps_py.options import option, unless, when
 from steps_py.steps.lang.arpa_tasks import compile_arpa, irstlm_pruner, prune_arpa
 from steps_py.steps.lang.ngram import estimate_arpa
 from steps_py.steps.lang.prepare_lang import STALE
@@ -30,14 +30,26 @@ _TIE = 0.05
 @dataclass(frozen=True)
 class GrammarOptions:
     word_loop: bool = option(False, "Any sequence of the lexicon's spoken words, all equally likely.")
-    ties_by: Path | None = option(None, "--word-loop: of words that sound alike, take the commoner in this data.")
+    ties_by: Path | None = option(
+        None, "--word-loop: of words that sound alike, take the commoner in this data.", needs=[when("word_loop")]
+    )
     text: Path | None = option(None, "Estimate an n-gram from a data directory, its text, or a sentence on each line.")
-    order: int = option(3, "Order of the estimated n-gram.", low=1, high=6)
-    smoothing: Literal["witten_bell", "kneser_ney"] = option("witten_bell", "kneser_ney needs a large text.")
-    max_ngrams: int | None = option(None, "Prune the estimated n-gram to this size by relative entropy.", low=1)
+    order: int = option(3, "Order of the estimated n-gram.", low=1, high=6, needs=[when("text")])
+    smoothing: Literal["witten_bell", "kneser_ney"] = option(
+        "witten_bell", "kneser_ney needs a large text.", needs=[when("text")]
+    )
+    max_ngrams: int | None = option(
+        None, "Prune the estimated n-gram to this size by relative entropy.", low=1, needs=[when("text")]
+    )
     prune: float | None = option(None, "Prune the ARPA file at this threshold, such as 1e-7.", low=1e-20, high=1)
-    pruner: Literal["auto", "irstlm", "opengrm"] = option("auto", "For --prune; auto is IRSTLM if it is installed.")
-    const_arpa: bool = option(False, "Write G.carpa in place of G.fst: only for rescore, but much smaller in memory.")
+    pruner: Literal["auto", "irstlm", "opengrm"] = option(
+        "auto", "For --prune; auto is IRSTLM if it is installed.", needs=[when("prune")]
+    )
+    const_arpa: bool = option(
+        False,
+        "Write G.carpa in place of G.fst: only for rescore, but much smaller in memory.",
+        needs=[unless("word_loop")],
+    )
 
 
 def format_lm(lang_dir: Path, arpa: Path | None, out: Path, options: GrammarOptions, jobs: Jobs) -> None:
@@ -80,17 +92,6 @@ def _check_options(arpa: Path | None, options: GrammarOptions) -> None:
         raise UserError("give exactly one grammar: an ARPA file, --text FILE or --word-loop.")
     if options.prune and not arpa:
         raise UserError("--prune is for an ARPA file. An estimated n-gram takes --max-ngrams.")
-    # Each option, whether it has an effect, and what that needs.
-    for name, has_effect, need in (
-        ("ties_by", options.word_loop, "--word-loop"),
-        ("order", options.text, "--text"),
-        ("smoothing", options.text, "--text"),
-        ("max_ngrams", options.text, "--text"),
-        ("pruner", options.prune, "--prune"),
-        ("const_arpa", not options.word_loop, "an ARPA file or --text"),
-    ):
-        if not has_effect and getattr(options, name) != getattr(GrammarOptions(), name):
-            raise UserError(f"--{name.replace('_', '-')} has no effect without {need}. Leave it out.")
 
 
 def _word_counts(data_dir: Path) -> dict[str, int]:

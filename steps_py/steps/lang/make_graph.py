@@ -13,7 +13,7 @@ from steps_py.kaldi.graph_dir import GRAPH, STALE, model_digests
 from steps_py.kaldi.lang import Lang
 from steps_py.kaldi.model_dir import read_info
 from steps_py.kaldi.programs import Command, flags, run
-from steps_py.options import option
+from steps_py.options import option, when
 
 _COPIED_PHONE_FILES = ("silence.", "disambig.", "word_boundary.", "align_lexicon.", "optional_silence.")
 
@@ -24,7 +24,9 @@ class GraphOptions:
     transition_scale: float = option(1.0, "Scale of the other transition probabilities.", low=0)
     remove_oov: bool = option(False, "Never recognise the OOV word.")
     lattices: Path | None = option(None, "Another system's decode, whose words and scores stand in for the grammar.")
-    lattice_beam: float = option(6.0, "With --lattices: keep the paths that are this near to the best.", low=0.01)
+    lattice_beam: float = option(
+        6.0, "With --lattices: keep the paths that are this near to the best.", low=0.01, needs=[when("lattices")]
+    )
 
 
 def make_graph(lang_dir: Path, model_dir: Path, out: Path, options: GraphOptions, jobs: Jobs) -> None:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from steps_py.algorithms.nnet.networks import NETWORKS
 from steps_py.errors import UserError
-from steps_py.options import option
+from steps_py.options import option, when
 from steps_py.steps.training.options import LoopOptions, WaveformAugmentation
 
 AUXILIARY = ("next-phone", "speaker", "noise", "channel", "noise-level", "rate", "mask", "clean")
@@ -29,7 +29,7 @@ class HybridAugmentation(WaveformAugmentation):
 @dataclass(frozen=True)
 class NetworkOptions:
     network: str = option("conformer", f"{', '.join(NETWORKS)}, or your own module:Class.")
-    set: tuple[str, ...] = option((), "An argument of the network, such as width=256.")
+    set: tuple[str, ...] = option((), "An argument of the network, such as width=256.", adds_to_config=True)
     parameters: int = option(0, "Choose the network's width so that it has about this many.", low=0)
     normalise: Literal["utterance", "speaker", "none"] = option("utterance", "Whose mean is taken off the features.")
     fmllr: bool = option(False, "Train on the speaker-adapted features of the SAT model in ALIGNMENTS.")
@@ -66,11 +66,27 @@ class NetworkOptions:
 @dataclass(frozen=True)
 class HybridOptions(LoopOptions):
     objective: Literal["ce", "mmi"] = option("ce", "Cross-entropy, or lattice-free MMI.")
-    mmi_from: float = option(0.5, "mmi: share of the epochs that use cross-entropy alone first.", low=0, high=1)
-    ce_weight: float = option(0.3, "mmi: weight of the cross-entropy beside it.", low=0)
-    lm_weight: float = option(0.2, "mmi: power of the bigram probabilities among the competitors.", low=0, high=1)
+    mmi_from: float = option(
+        0.5,
+        "mmi: share of the epochs that use cross-entropy alone first.",
+        low=0,
+        high=1,
+        needs=[when("objective", "mmi")],
+    )
+    ce_weight: float = option(
+        0.3, "mmi: weight of the cross-entropy beside it.", low=0, needs=[when("objective", "mmi")]
+    )
+    lm_weight: float = option(
+        0.2,
+        "mmi: power of the bigram probabilities among the competitors.",
+        low=0,
+        high=1,
+        needs=[when("objective", "mmi")],
+    )
     init: Path | None = option(None, "Start from the weights of this model, which has the same network and tree.")
-    auxiliary_weight: float = option(0.2, "Share of the auxiliary targets in the loss.", low=0, high=1)
+    auxiliary_weight: float = option(
+        0.2, "Share of the auxiliary targets in the loss.", low=0, high=1, needs=[when("auxiliary")]
+    )
     batch_frames: int = option(4000, "Frames in an update, of all processes together.", low=100)
     bptt: int = option(0, "Cut the gradient of a recurrent state after this many outputs.", low=0)
     decoding_scale: float | None = option(

@@ -44,6 +44,7 @@ def score(data_dir: Path, lang_dir: Path, decode_dir: Path, options: ScoreOption
     ]
     if not settings:
         raise UserError("there is no weight to try. Check --min-lmwt, --max-lmwt and --word-ins-penalty.")
+    _check_ignored_words(options.ignore_words, data, lang)
     others = [dev for dev in options.dev if dev.resolve() != decode_dir.resolve()]
     dev_errors = _pooled_errors(others, settings)
     tables = [data.need("text"), data.utt2spk, *map(data.per_utterance, options.by)]
@@ -90,6 +91,19 @@ def _breakdown_tables(names: Sequence[str], data: DataDir) -> tuple[str, ...]:
         else:
             tables += [table for table in ("utt2snr", "utt2noise") if table in data]
     return tuple(tables)
+
+
+def _check_ignored_words(ignored: str, data: DataDir, lang: Lang) -> None:
+    """Tags such as <NOISE> may be named for any corpus. Of other words, at least one must be there."""
+    words = ignored.casefold().split()
+    if all(re.fullmatch(r"<[^<>]+>|\[[^][]+\]", word) for word in words):
+        return
+    known = " ".join([*lang.words, *data["text"].values()]).casefold().split()
+    if set(words).isdisjoint(known):
+        raise UserError(
+            f"--ignore-words {ignored!r}: no such word is in {data.path / 'text'} or {lang.path / 'words.txt'}. "
+            "Check the spelling, and put spaces between the words."
+        )
 
 
 def _pooled_errors(dev_dirs: Sequence[Path], settings: list[Setting]) -> dict[Setting, int]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from steps_py.options import option
+from steps_py.options import option, when
 
 # The first process prints this after each epoch, and the progress bar counts it in the log.
 EPOCH_MARK = "finished epoch"
@@ -25,9 +25,17 @@ class LoopOptions:
 @dataclass(frozen=True)
 class WaveformAugmentation:
     noise: str = option("", "Add noise to the audio: a folder, or generated noises such as white,pink.")
-    snrs: Sequence[float] = option((-5, 20), "With --noise: the lowest and the highest SNR.", low=-60, high=100)
-    clean_share: float = option(0.1, "With --noise: share of utterances that get none.", low=0, high=1)
-    made_up_share: float = option(0.3, "With --noise: share that is generated, or babble of the data.", low=0, high=1)
+    snrs: Sequence[float] = option(
+        (-5, 20), "With --noise: the lowest and the highest SNR.", low=-60, high=100, needs=[when("noise")]
+    )
+    clean_share: float = option(
+        0.1, "With --noise: share of utterances that get none.", low=0, high=1, needs=[when("noise")]
+    )
+    made_up_share: float = option(
+        0.3, "With --noise: share that is generated, or babble of the data.", low=0, high=1, needs=[when("noise")]
+    )
     reverb_share: float = option(0.0, "Share of utterances that are played in a room.", low=0, high=1)
-    rooms: Path | None = option(None, "A folder of room responses for that, in place of synthetic ones.")
+    rooms: Path | None = option(
+        None, "A folder of room responses for that, in place of synthetic ones.", needs=[when("reverb_share")]
+    )
     microphone_share: float = option(0.0, "Share that goes through one of 7 coloured microphones.", low=0, high=1)
