@@ -5,12 +5,13 @@ invoked_from=$PWD
 cd "$(dirname "${BASH_SOURCE[0]}")"
 
 audio=  # DIR: recordings, in a subfolder for each speaker
-transcripts=  # FILE: a line for each recording: its name, then its words (else a .txt beside each)
+transcripts=  # FILE: a CSV or TSV, or a line for each recording with its name and words (else a .txt beside each)
 speaker=auto  # RULE: where speakers come from: auto, folder, prefix or none, as for make-data (auto)
 data=  # DIR: a Kaldi data directory, in place of --audio
 lexicon=  # FILE: a word and its phones on each line (CMUdict)
 letters=false  # BOOL: without a lexicon, take letters for phones, as languages other than English need (false)
-lm=  # FILE: an ARPA language model (a trigram of the training transcripts)
+language=  # CODE: such as tr, for the rules of letter case (judged by the text)
+lm=  # FILE: an ARPA language model, or more text to estimate one from (a trigram of the training transcripts)
 noise=  # DIR: recordings of the noise that you expect
 clean=  # DIR: a data directory of clean speech, for exemplars; it must not have dev or test speakers
 epochs=  # N: of the network (to suit the data)
@@ -35,12 +36,13 @@ if stage 1 "sets, lexicon and language model"; then
     steps-py make-data "${train[@]}" --speaker "$speaker" "$audio" ${transcripts:+"$transcripts"} "$data"
   fi
   if [[ $letters == true ]]; then lexicon=letters; fi
-  python3 -m local.template.prepare --lexicon "${lexicon:-cmudict}" ${lm:+--lm "$lm"} "$data" data
+  python3 -m local.template.prepare --lexicon "${lexicon:-cmudict}" ${lm:+--lm "$lm"} ${language:+--language "$language"} \
+    "$data" data
   steps-py prepare-lang "${train[@]}" data/dict "<UNK>" data/lang
-  if [[ -n $lm ]]; then
-    steps-py format-lm "${train[@]}" data/lang "$lm" data/lang_test
+  if [[ -f data/lm_text ]]; then
+    steps-py format-lm "${train[@]}" --text data/lm_text data/lang data/lang_test
   else
-    steps-py format-lm "${train[@]}" --text data/train data/lang data/lang_test
+    steps-py format-lm "${train[@]}" data/lang "$lm" data/lang_test
   fi
 fi
 

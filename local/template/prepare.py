@@ -1,128 +1,125 @@
 """From one data directory of the user's: sets that share no speaker, a dict directory, and model sizes to suit.
 
-Writes OUT/train, OUT/dev, OUT/test, OUT/dict, OUT/unknown_words.txt and OUT/sizes.
+Writes OUT/train, OUT/dev, OUT/test, OUT/dict, OUT/unknown_words.txt and OUT/sizes. Unless an ARPA file is given, it
+also writes OUT/lm_text, the sentences to estimate a language model from.
 """
 
 import argparse
-import random
-import re
-import unicodedata
 from collections import Counter
+from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 
-from local.common.wsj_text import SILENCE_PHONES, pronounce
+from local.common.wsj_text import NOISE, SILENCE_PHONES
+from local.template.sets import choose_rate, model_sizes, split_speakers
+from local.template.vocabulary import words_and_lexicon
 from steps_py.cli.main import run_with_plain_errors
 from steps_py.console import print_table, say, warn
-from steps_py.errors import UserError, require, some
-from steps_py.files import format_lines, read_fields, write_atomically
-from steps_py.kaldi.arpa import arpa_vocabulary
+from steps_py.errors import UserError, some
+from steps_py.files import format_lines
+from steps_py.jobs.step import publish_files
+from steps_py.kaldi.arpa import arpa_vocabulary, is_arpa
 from steps_py.kaldi.datadir import FEATURE_FILES, DataDir, format_data_dir
-from steps_py.kaldi.dictionary import RESERVED_WORDS, Pronunciation, write_dictionary
+from steps_py.kaldi.dictionary import write_dictionary
 from steps_py.kaldi.sources import read_sources
 from steps_py.kaldi.utterance_audio import map_utterances
 from steps_py.steps.data.output import publish_tables
+from steps_py.text.letter_case import Spellings
+from steps_py.text.streams import text_lines
 
-_HELD_OUT_SHARE, _MOST_HELD_OUT_SECONDS = 0.1, 3600
-_NOTED_SILENCES = {"SIL": "SIL", "SPN": "SPN", "NSN": "NSN"}
-
-
-def plain_words(text: str) -> list[str]:
-    """In upper case, without the punctuation around them. Tags such as <noise> and [laugh] become <NOISE>."""
-    words = []
-    for token in unicodedata.normalize("NFC", text).upper().replace("\u2019", "'").split():
-        marks = "".join(char for char in token if unicodedata.category(char).startswith("P") and char != "'")
-        if re.fullmatch(r"<.+>|\[.+\]", token):
-            words.append("<UNK>" if token == "<UNK>" else "<NOISE>")
-        elif word := token.strip(marks):
-            words.append(word)
-    return words
+_MOST_UNKNOWN_SHARE = 0.1
 
 
-def split_speakers(seconds: dict[str, float]) -> dict[str, list[str]]:
-    if len(seconds) < 3:
-        raise UserError(f"there are {len(seconds)} speakers, and training, dev and test need one each. See --speaker.")
-    left, wanted = (
-        random.Random(0).sample(sorted(seconds), len(seconds)),
-        min(_HELD_OUT_SHARE * sum(seconds.values()), _MOST_HELD_OUT_SECONDS),
-    )
-    # The speaker with the most speech always trains.
-    left.sort(key=lambda speaker: seconds[speaker] < max(seconds.values()))
-    parts: dict[str, list[str]] = {"dev": [left.pop()], "test": [left.pop()]}
-    for members in parts.values():
-        while len(left) > 1 and sum(map(seconds.__getitem__, members)) + seconds[left[-1]] / 2 < wanted:
-            members.append(left.pop())
-    return {"train": left, **parts}
+def prepare(source: Path, out: Path, lexicon: str, lm: Path | None, language: str | None) -> None:
+    data = DataDir(source)
+    transcripts = data.need("text")
+    has_arpa = lm is not None and is_arpa(lm)
+    arpa_words = arpa_vocabulary(lm) if lm and has_arpa else set()
+    more_lines = list(text_lines(lm)) if lm and not has_arpa else []
+    sentences, entries = words_and_lexicon([*transcripts.values(), *more_lines], lexicon, arpa_words, language)
+    text = dict(zip(transcripts, sentences, strict=False))
+    if not any(text.values()):
+        raise UserError(f"{source / 'text'} has no words.")
+    known = {entry.word for entry in entries}
+    files = {"unknown_words.txt": _list_unknown(text.values(), known, out / "unknown_words.txt")}
+
+    rates, seconds = _measure_audio(data)
+    speaker_seconds = {speaker: sum(seconds[key] for key in keys) for speaker, keys in data.speakers.items()}
+    speakers = split_speakers(speaker_seconds)
+    sets = {name: _utterances_of(data, members) for name, members in speakers.items()}
+    if has_arpa:
+        spellings = Spellings(known)
+        recognisable = {spelled for word in arpa_words if (spelled := spellings.find(word))}
+    else:
+        lm_text = [*(text[key] for key in sets["train"]), *sentences[len(text) :]]
+        files["lm_text"] = format_lines(sentence for sentence in lm_text if sentence)
+        recognisable = known.intersection(chain.from_iterable(lm_text))
+    hours = sum(seconds[key] for key in sets["train"]) / 3600
+    sizes = {"rate": choose_rate(rates, seconds), **model_sizes(hours)}
+    files["sizes"] = format_lines(sizes.items())
+
+    write_dictionary(out / "dict", entries, SILENCE_PHONES)
+    rows, unknown_shares = [], {}
+    for name, keys in sets.items():
+        _write_set(data, {key: " ".join(text[key]) for key in keys}, out / name)
+        unknown_shares[name] = _unknown_share((text[key] for key in keys), recognisable)
+        minutes = sum(seconds[key] for key in keys) / 60
+        rows.append([name, str(len(speakers[name])), str(len(keys)), f"{minutes:.1f}", f"{unknown_shares[name]:.1%}"])
+    publish_files("template_prepare", out, files, slot="template")
+    print_table(["set", "speakers", "utterances", "minutes", "unknown words"], rows)
+    say("sizes: " + ", ".join(f"{name} {value}" for name, value in sizes.items()))
+    if max(unknown_shares["dev"], unknown_shares["test"]) > _MOST_UNKNOWN_SHARE:
+        warn(
+            f"{unknown_shares['dev']:.0%} of the dev set's words and {unknown_shares['test']:.0%} of the test set's "
+            "are unknown to the lexicon or the language model, so every system will get them wrong. "
+            "Give --lm with more text in this language."
+        )
 
 
-def read_lexicon(choice: str, words: set[str]) -> list[Pronunciation]:
-    if choice == "cmudict":
-        return pronounce(words)
-    fillers = pronounce([])
-    if choice == "letters":
-        spoken = words - {entry.word for entry in fillers}
-        spelled = {
-            word: tuple(f"u{ord(char):x}x" for char in word if unicodedata.category(char)[0] in "LM") for word in spoken
-        }
-        return [*fillers, *(Pronunciation(word, phones) for word, phones in spelled.items() if phones)]
-    entries = []
-    for word, *phones in read_fields(require(Path(choice), "Check --lexicon.")):
-        if phones and not word.startswith(";;;") and word not in RESERVED_WORDS:
-            word = unicodedata.normalize("NFC", re.sub(r"\(\d+\)$", "", word)).upper()
-            entries.append(Pronunciation(word, tuple(_NOTED_SILENCES.get(phone.upper(), phone) for phone in phones)))
-    return [*fillers, *entries]
-
-
-def report_unknown(counts: Counter[str], lexicon: list[Pronunciation], path: Path) -> None:
-    known = {entry.word for entry in lexicon}
+def _list_unknown(sentences: Iterable[list[str]], known: set[str], path: Path) -> str:
+    """The words that the lexicon lacks, with their counts."""
+    counts = Counter(chain.from_iterable(sentences))
     unknown = {word: count for word, count in counts.most_common() if word not in known}
-    write_atomically(path, format_lines(unknown.items()))
-    problem = f"{len(unknown)} words, {sum(unknown.values()) / counts.total():.1%} of the text, are not in the lexicon"
-    if 3 * sum(unknown.values()) > counts.total():
+    share = sum(unknown.values()) / counts.total()
+    problem = f"{len(unknown)} words, {share:.1%} of the text, are not in the lexicon"
+    if share > 1 / 3:
         raise UserError(
             f"{problem}: {some(unknown)}. Give --lexicon, or --letters true for a language other than English."
         )
     if unknown:
         warn(f"{problem}, and cannot be recognised: {some(unknown)}. All are in {path}.")
+    return format_lines(unknown.items())
 
 
-def prepare(source: Path, out: Path, lexicon: str, lm: Path | None) -> None:
-    data = DataDir(source)
-    text = {key: plain_words(line) for key, line in data.need("text").items()}
-    if not (counts := Counter(word for words in text.values() for word in words)):
-        raise UserError(f"{source / 'text'} has no words.")
-    entries = read_lexicon(lexicon, {*counts, *map(str.upper, arpa_vocabulary(lm) if lm else ())})
-    report_unknown(counts, entries, out / "unknown_words.txt")
-    write_dictionary(out / "dict", entries, SILENCE_PHONES)
-    sources = read_sources(data)
-    rate = map_utterances(sources[:1], lambda _, audio: audio.rate)[0]
-    durations = data.numbers("utt2dur") if "utt2dur" in data else {}
-    durations = durations or dict(map_utterances(sources, lambda _, a: (a.source.utterance, a.length / a.rate)))
-    seconds, rows = {speaker: sum(map(durations.__getitem__, keys)) for speaker, keys in data.speakers.items()}, []
-    parts = split_speakers(seconds)
-    for name, speakers in parts.items():
-        keys = sorted(key for speaker in speakers for key in data.speakers[speaker])
-        tables = {table: rows for table, rows in data.subset(keys).items() if table not in FEATURE_FILES}
-        tables["text"] = {key: " ".join(text[key]) for key in keys}
-        publish_tables("template_prepare", format_data_dir(tables), out / name, lambda: [source])
-        rows.append([name, str(len(speakers)), str(len(keys)), f"{sum(map(seconds.__getitem__, speakers)) / 60:.1f}"])
-    print_table(["set", "speakers", "utterances", "minutes"], rows)
-    hours = sum(map(seconds.__getitem__, parts["train"])) / 3600
-    leaves = max(200, min(4000, round(1200 * hours**0.35)))
-    sizes = {
-        "rate": 16000 if rate >= 16000 else 8000,
-        "leaves": leaves,
-        "gaussians": round(leaves * max(2, 7 * hours**0.3)),
-    }
-    sizes |= {"suggested_epochs": max(8, min(100, round(50 / hours**0.6)))}
-    sizes["large"] = int(hours > 15)
-    write_atomically(out / "sizes", format_lines(sizes.items()))
-    say("sizes: " + ", ".join(f"{name} {value}" for name, value in sizes.items()))
+def _unknown_share(sentences: Iterable[list[str]], recognisable: set[str]) -> float:
+    scored = [word for word in chain.from_iterable(sentences) if word != NOISE]
+    return len([word for word in scored if word not in recognisable]) / max(len(scored), 1)
+
+
+def _measure_audio(data: DataDir) -> tuple[dict[str, int], dict[str, float]]:
+    """Each utterance's sample rate and seconds."""
+    rates, seconds = {}, {}
+    found = map_utterances(read_sources(data), lambda _, audio: (audio.source.utterance, audio.rate, audio.length))
+    for key, rate, length in found:
+        rates[key] = rate
+        seconds[key] = length / rate
+    return rates, seconds
+
+
+def _utterances_of(data: DataDir, speakers: list[str]) -> list[str]:
+    return sorted(chain.from_iterable(data.speakers[speaker] for speaker in speakers))
+
+
+def _write_set(data: DataDir, text: dict[str, str], out: Path) -> None:
+    tables = {name: table for name, table in data.subset(list(text)).items() if name not in FEATURE_FILES}
+    publish_tables("template_prepare", format_data_dir(tables | {"text": text}), out, lambda: [data.path])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--lexicon", default="cmudict", help="a file, cmudict or letters")
-    parser.add_argument("--lm", type=Path, help="an ARPA file, whose words the lexicon should have too")
+    parser.add_argument("--lm", type=Path, help="an ARPA file or plain text, whose words the lexicon should have too")
+    parser.add_argument("--language", help="a code such as tr, for the rules of letter case")
     parser.add_argument("source", type=Path)
     parser.add_argument("out", type=Path)
     prepare(**vars(parser.parse_args()))

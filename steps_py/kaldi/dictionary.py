@@ -7,11 +7,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from steps_py.errors import UserError, require, some
-from steps_py.files import format_lines, read_fields, read_text, write_atomically
+from steps_py.files import format_lines, read_fields, read_text
+from steps_py.jobs.step import publish_files
 
 FILES = (
-    *("lexicon.txt", "lexiconp.txt", "silence_phones.txt"),
-    *("nonsilence_phones.txt", "optional_silence.txt", "extra_questions.txt"),
+    "lexicon.txt",
+    "lexiconp.txt",
+    "silence_phones.txt",
+    "nonsilence_phones.txt",
+    "optional_silence.txt",
+    "extra_questions.txt",
 )
 RESERVED_WORDS = ("<eps>", "<s>", "</s>", "#0")
 
@@ -36,11 +41,9 @@ def read_dictionary(directory: Path) -> Dictionary:
     def lines(name: str) -> list[list[str]]:
         return read_fields(require(directory / name, f"A dict directory has {', '.join(FILES[:1] + FILES[2:5])}."))
 
-    silence, nonsilence, optional = (
-        lines("silence_phones.txt"),
-        lines("nonsilence_phones.txt"),
-        lines("optional_silence.txt"),
-    )
+    silence = lines("silence_phones.txt")
+    nonsilence = lines("nonsilence_phones.txt")
+    optional = lines("optional_silence.txt")
     phones = Counter(phone for line in (*silence, *nonsilence) for phone in line)
     if repeated := [phone for phone, count in phones.items() if count > 1]:
         raise UserError(f"{directory}: the phone lists have {some(repeated)} twice. List each phone once.")
@@ -67,8 +70,9 @@ def _choose_lexicon(directory: Path, phones: set[str]) -> list[Pronunciation]:
         return _read_lexicon(require(plain, "Write one line `WORD PHONE...` for each pronunciation."), phones, False)
     lexicon = _read_lexicon(weighted, phones, True)
     if plain.exists():
-        entries = [{(entry.word, entry.phones) for entry in e} for e in (lexicon, _read_lexicon(plain, phones, False))]
-        if differing := sorted({word for word, _ in entries[0] ^ entries[1]}):
+        in_weighted = {(entry.word, entry.phones) for entry in lexicon}
+        in_plain = {(entry.word, entry.phones) for entry in _read_lexicon(plain, phones, False)}
+        if differing := sorted({word for word, _ in in_weighted ^ in_plain}):
             raise UserError(
                 f"{plain} and {weighted} disagree on {some(differing)}. Delete the one that is out of date."
             )
@@ -78,14 +82,11 @@ def _choose_lexicon(directory: Path, phones: set[str]) -> list[Pronunciation]:
 def _read_lexicon(path: Path, known_phones: set[str], weighted: bool) -> list[Pronunciation]:
     entries: dict[tuple[str, tuple[str, ...]], Pronunciation] = {}
     for number, line in enumerate(read_text(path).split("\n"), 1):
-        if not line.strip():
+        if not line.strip() or line.startswith(";;; "):
             continue
-        word, *phones = line.split()
+        word, *phones = line.strip().partition(" # ")[0].split()
         place = f"{path}, line {number}"
-        try:
-            probability = float(phones.pop(0)) if weighted else 1.0
-        except (ValueError, IndexError):
-            probability = 0.0
+        probability = _take_probability(phones, known_phones, weighted)
         if not 0 < probability <= 1:
             raise UserError(f"{place}: {word} needs a probability above 0 and up to 1 before its phones.")
         if word in RESERVED_WORDS or not phones:
@@ -102,6 +103,20 @@ def _read_lexicon(path: Path, known_phones: set[str], weighted: bool) -> list[Pr
     return list(entries.values())
 
 
+def _take_probability(fields: list[str], known_phones: set[str], weighted: bool) -> float:
+    """Remove the numbers before the phones. Those after the first are of a model of silence, which we do not use."""
+    numbers: list[float] = []
+    while fields and (fields[0] not in known_phones or (weighted and not numbers)):
+        try:
+            numbers.append(float(fields[0]))
+        except ValueError:
+            break
+        del fields[0]
+    if numbers:
+        return numbers[0]
+    return 0.0 if weighted else 1.0
+
+
 def write_dictionary(
     directory: Path, lexicon: list[Pronunciation], silence: list[str], phones_of: Sequence[Pronunciation] = ()
 ) -> None:
@@ -116,12 +131,14 @@ def write_dictionary(
     for base, variants in by_base.items():
         for phone in variants:
             by_stress.setdefault(phone.removeprefix(base), []).append(phone)
-    files: dict[str, Iterable[Sequence[str]]] = {
-        "lexicon.txt": sorted({(entry.word, *entry.phones) for entry in lexicon}),
+    probabilities = {(entry.word, *entry.phones): entry.probability for entry in lexicon}
+    files: dict[str, Iterable[Sequence[object]]] = {
+        "lexicon.txt": sorted(probabilities),
         "silence_phones.txt": [[phone] for phone in silence],
         "optional_silence.txt": [silence[:1]],
         "nonsilence_phones.txt": by_base.values(),
         "extra_questions.txt": [silence, *by_stress.values()],
     }
-    for name, lines in files.items():
-        write_atomically(directory / name, format_lines(lines))
+    if any(probability != 1 for probability in probabilities.values()):
+        files["lexiconp.txt"] = [(entry[0], probabilities[entry], *entry[1:]) for entry in sorted(probabilities)]
+    publish_files("write_dictionary", directory, {name: format_lines(lines) for name, lines in files.items()})

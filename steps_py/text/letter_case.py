@@ -4,6 +4,8 @@ import unicodedata
 from collections.abc import Collection, Iterable
 from functools import cached_property
 
+from steps_py.errors import UserError
+
 # These pair the dotted i with a dotted capital, and the dotless one with I.
 _DOTTED_I_LANGUAGES = {"tr", "tur", "az", "aze", "crh", "gag"}
 _DOTLESS_I, _DOTTED_CAPITAL_I = "\N{LATIN SMALL LETTER DOTLESS I}", "\N{LATIN CAPITAL LETTER I WITH DOT ABOVE}"
@@ -15,7 +17,10 @@ _GREEK_ACCENTED = str.maketrans("άέήίόύώ", "αεηιουω")
 def has_dotted_capital_i(language: str | None, sample: Iterable[str]) -> bool:
     """By a code such as tr or tr-TR. Without one, the sample's letters tell."""
     if language:
-        return language.lower().replace("_", "-").partition("-")[0] in _DOTTED_I_LANGUAGES
+        code = language.lower().replace("_", "-").partition("-")[0]
+        if not (code.isalpha() and len(code) in (2, 3)):
+            raise UserError(f"--language {language} is no ISO 639 code. Give two or three letters, such as tr or yue.")
+        return code in _DOTTED_I_LANGUAGES
     text = unicodedata.normalize("NFC", " ".join(sample))
     telling = text.count(_DOTLESS_I) + text.count(_DOTTED_CAPITAL_I)
     return telling > _LEAST_TURKISH_SHARE * (text.count("i") + text.count("I"))

@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -18,6 +17,7 @@ from steps_py.kaldi.audio_limits import HIGHEST_RATE, LOWEST_RATE
 from steps_py.options import option
 from steps_py.steps.data.corpus import Utterance, write_corpus
 from steps_py.steps.data.transcript_matching import RecordingNames, find_side_files, match_transcripts
+from steps_py.text.transcripts import TranscriptFile, read_transcripts
 
 
 @dataclass(frozen=True)
@@ -25,14 +25,18 @@ class MakeDataOptions:
     speaker: Literal["auto", "folder", "prefix", "none"] = option(
         "auto",
         "The speaker of a file is its first subfolder, its name up to the first - or _, or the file itself. "
-        "auto means folder for files in subfolders, else none.",
+        "auto means the transcripts' speaker column, else folder for files in subfolders, else none.",
     )
     sample_frequency: int | None = option(
         None, "Convert all audio to this rate, in Hz.", low=LOWEST_RATE, high=HIGHEST_RATE
     )
+    normalise: bool = option(False, "Write the transcripts in capitals and without punctuation, not as they are.")
+    language: str | None = option(None, "With --normalise: a code such as tr. By default the letters tell.")
 
 
 def make_data(audio_dir: Path, transcripts: Path | None, out: Path, options: MakeDataOptions, jobs: Jobs) -> None:
+    if options.language and not options.normalise:
+        raise UserError("--language has no effect without --normalise. Leave it out.")
     root = require(audio_dir, "Give the folder that holds the audio.").absolute()
     folder = _scan_without_output(root, out)
     side_files = {} if transcripts else find_side_files(folder.recordings, folder.other_files)
@@ -42,13 +46,23 @@ def make_data(audio_dir: Path, transcripts: Path | None, out: Path, options: Mak
         raise UserError("\n  ".join([f"there are no audio files under {audio_dir}.", *folder.unreadable]))
 
     if transcripts:
-        texts = _read_transcripts(transcripts, RecordingNames(root, folder.recordings))
+        names = RecordingNames(root, folder.recordings)
+        listed = read_transcripts(transcripts, lambda name: bool(names.find(name)))
+        texts, speakers = _match_transcripts(transcripts, listed, names)
     else:
+        listed = TranscriptFile([])
         texts = {path: read_text(side_file) for path, side_file in side_files.items()}
-    utterances = _utterances(root, folder.recordings, texts, options)
+        speakers = {}
+    if options.normalise:
+        texts = _normalised(texts, options.language)
+    utterances = _utterances(root, folder.recordings, texts, speakers, options)
     left_out = list(folder.unreadable)
     if texts and (untranscribed := [path for path in folder.recordings if path not in texts]):
-        left_out.append(count_files(untranscribed, "that there is no transcript for"))
+        notice = count_files(untranscribed, "that there is no transcript for")
+        if listed.lists_a_subset:
+            warn(f"left out {notice}")
+        else:
+            left_out.append(notice)
         utterances = [utterance for utterance in utterances if utterance.audio in texts]
     write_corpus("make-data", utterances, out, jobs, options.sample_frequency, text_files, left_out)
     say(f"{out}: {len(utterances)} utterances of {len({utterance.speaker for utterance in utterances})} speakers")
@@ -68,8 +82,12 @@ def _scan_without_output(root: Path, out: Path) -> AudioFolder:
     return folder
 
 
-def _utterances(root: Path, files: list[Path], texts: dict[Path, str], options: MakeDataOptions) -> list[Utterance]:
+def _utterances(
+    root: Path, files: list[Path], texts: dict[Path, str], listed_speakers: dict[Path, str], options: MakeDataOptions
+) -> list[Utterance]:
     speakers = {path: _speaker(path, root, options) for path in files}
+    if options.speaker == "auto":
+        speakers |= listed_speakers
     stem_counts = Counter((speaker, path.stem) for path, speaker in speakers.items())
     utterances = []
     for path, speaker in speakers.items():
@@ -87,20 +105,22 @@ def _speaker(path: Path, root: Path, options: MakeDataOptions) -> str:
     return "/".join([*folders, path.stem])
 
 
-def _read_transcripts(transcripts: Path, names: RecordingNames) -> dict[Path, str]:
-    texts, unmatched = match_transcripts(transcripts, _transcript_rows(transcripts, names), names)
+def _match_transcripts(
+    path: Path, listed: TranscriptFile, names: RecordingNames
+) -> tuple[dict[Path, str], dict[Path, str]]:
+    """Each recording's words, and its speaker where the file gives one."""
+    texts, unmatched = match_transcripts(path, ((row.line, row.name, row.text) for row in listed.transcripts), names)
     if unmatched:
-        warn(f"left out {len(unmatched)} line(s) of {transcripts} with no audio under {names.root}: {some(unmatched)}")
-    return texts
+        warn(f"left out {len(unmatched)} line(s) of {path} with no audio under {names.root}: {some(unmatched)}")
+    speakers: dict[Path, str] = {}
+    for row in listed.transcripts:
+        if row.speaker:
+            speakers |= dict.fromkeys(names.find(row.name), row.speaker)
+    return texts, speakers
 
 
-def _transcript_rows(transcripts: Path, names: RecordingNames) -> Iterator[tuple[int, str, str]]:
-    """Lines are a file's name or relative path, with or without extension, then white space and the words."""
-    for number, line in enumerate(read_text(require(transcripts, "Check the path.")).split("\n"), 1):
-        if not line.strip():
-            continue
-        # A tab ends a name that has spaces in it.
-        name, _, words = line.strip().partition("\t")
-        if not names.find(name):
-            name, words = [*line.split(None, 1), ""][:2]
-        yield number, name, words
+def _normalised(texts: dict[Path, str], language: str | None) -> dict[Path, str]:
+    from steps_py.text.normaliser import normalise
+
+    sentences = normalise(list(texts.values()), language=language)
+    return {path: " ".join(words) for path, words in zip(texts, sentences, strict=True)}

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -20,6 +20,8 @@ from steps_py.options import option
 
 POSITIONS = {"_B": "begin", "_E": "end", "_I": "internal", "_S": "singleton"}
 STALE = (*lang.FILES, "G.fst", "G.carpa", "phones/silence.csl", "tmp/LG.fst")
+
+LexiconArc = tuple[int, int, str, str, float]  # from, to, phone, word, cost
 
 
 @dataclass(frozen=True)
@@ -42,15 +44,14 @@ def prepare_lang(dict_dir: Path, oov: str, out: Path, options: LangOptions, jobs
 
 def build_lang(folder: Path, dict_dir: Path, oov: str, options: LangOptions) -> None:
     source = read_dictionary(dict_dir)
-    lexicon = (
-        [_with_positions(entry) for entry in source.lexicon] if options.position_dependent_phones else source.lexicon
-    )
+    lexicon = source.lexicon
+    if options.position_dependent_phones:
+        lexicon = [_with_positions(entry) for entry in lexicon]
     marks = _disambiguation_marks(lexicon)
     silence_mark = max(marks) + 1
     sets = _phone_sets(source, options) | {"disambig": [[f"#{mark}"] for mark in range(silence_mark + 1)]}
-    phone_list = ["<eps>", *(phone for name in ("silence", "nonsilence", "disambig") for [phone] in sets[name])]
-    word_list = ["<eps>", *sorted({entry.word for entry in lexicon}), "#0", "<s>", "</s>"]
-    phones, words = ({symbol: number for number, symbol in enumerate(symbols)} for symbols in (phone_list, word_list))
+    phones = _numbered(["<eps>", *_flat([*sets["silence"], *sets["nonsilence"], *sets["disambig"]])])
+    words = _numbered(["<eps>", *sorted({entry.word for entry in lexicon}), "#0", "<s>", "</s>"])
 
     files: dict[str, Sequence[Sequence[object]]] = {
         "phones.txt": list(phones.items()),
@@ -64,28 +65,48 @@ def build_lang(folder: Path, dict_dir: Path, oov: str, options: LangOptions) -> 
     }
     entries = sorted({(entry.word, *entry.phones) for entry in lexicon} | {("<eps>", source.optional_silence)})
     files["phones/align_lexicon.txt"] = [[word, word, *spelled] for word, *spelled in entries]
-    files["phones/align_lexicon.int"] = [[words[w], words[w], *map(phones.get, spelled)] for w, *spelled in entries]
+    files["phones/align_lexicon.int"] = [
+        [words[word], words[word], *_numbers(spelled, phones)] for word, *spelled in entries
+    ]
     for name, lines in files.items():
         write_atomically(folder / name, format_lines(lines))
-    silence, speech = ([phones[phone] for [phone] in sets[name]] for name in ("silence", "nonsilence"))
+    speech = _numbers(_flat(sets["nonsilence"]), phones)
+    silence = _numbers(_flat(sets["silence"]), phones)
     write_atomically(folder / "topo", _topology(speech, silence, options))
 
-    marked = [replace(e, phones=(*e.phones, f"#{mark}")) if mark else e for e, mark in zip(lexicon, marks, strict=True)]
     pause = [source.optional_silence]
-    for name, arcs in (
-        ("L.fst", list(_lexicon_arcs(lexicon, pause, options.sil_prob))),
-        (
-            "L_disambig.fst",
-            [*_lexicon_arcs(marked, [*pause, f"#{silence_mark}"], options.sil_prob), (1, 1, "#0", "#0", 0.0)],
-        ),
-    ):
-        text = format_lines([*((a, b, phones[phone], words[word], cost) for a, b, phone, word, cost in arcs), [1]])
-        run(["fstcompile"], ["fstarcsort", "--sort_type=olabel"], feed=text, stdout=folder / name)
+    _compile(_lexicon_arcs(lexicon, pause, options.sil_prob), phones, words, folder / "L.fst")
+    marked = []
+    for entry, mark in zip(lexicon, marks, strict=True):
+        marked.append(replace(entry, phones=(*entry.phones, f"#{mark}")) if mark else entry)
+    backoff_loop = (1, 1, "#0", "#0", 0.0)
+    arcs = [*_lexicon_arcs(marked, [*pause, f"#{silence_mark}"], options.sil_prob), backoff_loop]
+    _compile(arcs, phones, words, folder / "L_disambig.fst")
+
+
+def _flat(lines: Iterable[Sequence[str]]) -> list[str]:
+    return list(itertools.chain.from_iterable(lines))
+
+
+def _numbered(symbols: Iterable[str]) -> dict[str, int]:
+    return {symbol: number for number, symbol in enumerate(symbols)}
+
+
+def _numbers(symbols: Iterable[str], table: dict[str, int]) -> list[int]:
+    return [table[symbol] for symbol in symbols]
+
+
+def _compile(arcs: Iterable[LexiconArc], phones: dict[str, int], words: dict[str, int], path: Path) -> None:
+    lines = [(state, target, phones[phone], words[word], cost) for state, target, phone, word, cost in arcs]
+    final_state = [1]
+    run(["fstcompile"], ["fstarcsort", "--sort_type=olabel"], feed=format_lines([*lines, final_state]), stdout=path)
 
 
 def _with_positions(entry: Pronunciation) -> Pronunciation:
-    suffixes = ["_S"] if len(entry.phones) == 1 else ["_B", *["_I"] * (len(entry.phones) - 2), "_E"]
-    return replace(entry, phones=tuple(map(str.__add__, entry.phones, suffixes)))
+    if len(entry.phones) == 1:
+        return replace(entry, phones=(f"{entry.phones[0]}_S",))
+    first, *inner, last = entry.phones
+    return replace(entry, phones=(f"{first}_B", *(f"{phone}_I" for phone in inner), f"{last}_E"))
 
 
 def _disambiguation_marks(lexicon: Sequence[Pronunciation]) -> list[int]:
@@ -95,32 +116,38 @@ def _disambiguation_marks(lexicon: Sequence[Pronunciation]) -> list[int]:
     used: Counter[tuple[str, ...]] = Counter()
     marks = []
     for entry in lexicon:
-        used[entry.phones] += counts[entry.phones] > 1 or entry.phones in prefixes
+        if counts[entry.phones] > 1 or entry.phones in prefixes:
+            used[entry.phones] += 1
         marks.append(used[entry.phones])
     return marks
 
 
 def _phone_sets(source: Dictionary, options: LangOptions) -> dict[str, list[list[str]]]:
     """The lines of the files in phones/, in the order that upstream numbers phones."""
-    silent = [phone for line in source.silence for phone in line]
-    spoken = [phone for line in source.nonsilence for phone in line]
-    suffixes = list(POSITIONS) if options.position_dependent_phones else []
+    silent, spoken = _flat(source.silence), _flat(source.nonsilence)
+    speech_suffixes = list(POSITIONS) if options.position_dependent_phones else [""]
+    silence_suffixes = ["", *POSITIONS] if options.position_dependent_phones else [""]
 
     def forms(line: Sequence[str]) -> list[str]:
-        return [phone + end for phone in line for end in (["", *suffixes] if phone in silent else suffixes or [""])]
+        found = []
+        for phone in line:
+            found += [phone + suffix for suffix in (silence_suffixes if phone in silent else speech_suffixes)]
+        return found
 
-    by_position = [[phone + end for phone in spoken] for end in suffixes]
-    by_position += [[phone + end for phone in silent] for end in ["", *suffixes] if suffixes]
+    questions = [forms(line) for line in source.questions]
+    if options.position_dependent_phones:
+        for suffix in speech_suffixes:
+            questions.append([phone + suffix for phone in spoken])
+        for suffix in silence_suffixes:
+            questions.append([phone + suffix for phone in silent])
+    silence_roots = [silent] if options.share_silence_phones else source.silence
     return {
         "silence": [[phone] for phone in forms(silent)],
         "nonsilence": [[phone] for phone in forms(spoken)],
         "optional_silence": [[source.optional_silence]],
         "context_indep": [[phone] for phone in forms(silent)],
-        "sets": [
-            forms(line)
-            for line in (*([silent] if options.share_silence_phones else source.silence), *source.nonsilence)
-        ],
-        "extra_questions": [*map(forms, source.questions), *by_position],
+        "sets": [forms(line) for line in (*silence_roots, *source.nonsilence)],
+        "extra_questions": questions,
     }
 
 
@@ -130,7 +157,7 @@ def _phone_files(
     files: dict[str, Sequence[Sequence[object]]] = {}
     for name, lines in sets.items():
         files[f"phones/{name}.txt"] = lines
-        files[f"phones/{name}.int"] = [[phones[phone] for phone in line] for line in lines]
+        files[f"phones/{name}.int"] = [_numbers(line, phones) for line in lines]
         if name not in ("sets", "extra_questions"):
             files[f"phones/{name}.csl"] = [[":".join(str(phones[phone]) for [phone] in lines)]]
     for extension in ("txt", "int"):
@@ -165,11 +192,11 @@ def _topology(speech: list[int], silence: list[int], options: LangOptions) -> st
     return "\n".join(["<Topology>", *entries, "</Topology>\n"])
 
 
-def _lexicon_arcs(
-    lexicon: Sequence[Pronunciation], pause: list[str], pause_probability: float
-) -> Iterator[tuple[int, int, str, str, float]]:
-    """(from, to, phone, word, cost). State 0 is the start, 1 lies between words, and from 2 a pause leads there."""
-    exits = {1: -math.log(1 - pause_probability)} | ({2: -math.log(pause_probability)} if pause_probability else {})
+def _lexicon_arcs(lexicon: Sequence[Pronunciation], pause: list[str], pause_probability: float) -> Iterator[LexiconArc]:
+    """State 0 is the start, 1 lies between words, and from 2 a pause leads there."""
+    exits = {1: -math.log(1 - pause_probability)}
+    if pause_probability:
+        exits[2] = -math.log(pause_probability)
     for target, cost in exits.items():
         yield 0, target, "<eps>", "<eps>", cost
     fresh_states = itertools.count(3)

@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from steps_py.console import warn
 from steps_py.files import read_versioned
 
 FOLDER = "scoring_kaldi"
 FILE = f"{FOLDER}/result.json"
 VERSION = 1
+_USELESS_PERCENT = 70
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,15 @@ class Result:
 
 def read_result(path: Path) -> Result:
     return read_versioned(path, Result, VERSION)
+
+
+def warn_if_useless(best: Result) -> None:
+    """Being the best of several says nothing about being good."""
+    if best.rate.percent >= _USELESS_PERCENT:
+        warn(
+            f"{best.system} has a WER of {best.rate.percent:.0f}% on {best.set}, which is too high to be of use. "
+            "It needs more transcribed speech, or a lexicon and a language model that know more of the words."
+        )
 
 
 def setting_of(decode: Path) -> Setting:

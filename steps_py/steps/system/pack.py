@@ -43,6 +43,7 @@ def pack(decodes: Sequence[Path], out: Path) -> None:
                 shutil.copyfile(source, write_atomically(step.staging / name, b""))
             write_json(step.staging / FILE, description)
             say(f"{out} holds {description.name}")
+    result.warn_if_useless(results[best])
 
 
 def _result(decode: Path) -> result.Result:
