@@ -118,13 +118,18 @@ def digest(value: Any) -> str:
 
 
 def write_delimited(path: Path, rows: Sequence[Mapping[str, object]]) -> Path:
-    """A .csv or .tsv file with a header, in which no text can pass for a spreadsheet formula."""
+    """A .csv or .tsv file."""
+    return write_atomically(path, format_delimited(rows, "," if path.suffix == ".csv" else "\t"))
+
+
+def format_delimited(rows: Sequence[Mapping[str, object]], delimiter: str = ",") -> str:
+    """A table with a header, in which no text can pass for a spreadsheet formula."""
     text = io.StringIO()
     columns: dict[str, object] = {}  # an ordered set
     for row in rows:
         columns.update(row)
-    writer = csv.DictWriter(text, list(columns), delimiter="," if path.suffix == ".csv" else "\t", lineterminator="\n")
+    writer = csv.DictWriter(text, list(columns), delimiter=delimiter, lineterminator="\n")
     writer.writeheader()
     for row in rows:
         writer.writerow({name: f"'{cell}" if _FORMULA.match(str(cell)) else cell for name, cell in row.items()})
-    return write_atomically(path, text.getvalue())
+    return text.getvalue()

@@ -1,80 +1,121 @@
 """The two figures of the VPS paper, drawn into a report directory, and the table behind the second."""
 
 import argparse
-import csv
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
 
+from local.common.paper_tables import publish_figure, read_rows
+from steps_py.algorithms.arrays import Floats
 from steps_py.algorithms.compensation.features import NATS_TO_DB
 from steps_py.algorithms.compensation.moments import polynomial_moments, softplus, taylor_moments
 from steps_py.cli.main import run_with_plain_errors
 from steps_py.console import print_table
-from steps_py.errors import require
-from steps_py.files import read_text
 
-NAMES = {"matched": "matched training", "vps": "VPS", "vts": "VTS", "cdcn": "CDCN", "cmn": "mean normalisation"}
+LABELS = {"matched": "matched training", "vps": "VPS", "vts": "VTS", "cdcn": "CDCN", "cmn": "mean normalisation"}
+LINE_STYLES = {"cmn": ":", "matched": "--"}
 # One log-Mel band, in nats of power.
-NOISE_MEAN, NOISE_DEVIATION, SPEECH_DEVIATION = 10.0, 0.5, 2.0
+NOISE_MEAN = 10.0
+NOISE_DEVIATION = 0.5
+SPEECH_DEVIATION = 2.0
+MONTE_CARLO_DRAWS = 200_000
 
 
-def draw_approximations(path: Path) -> None:
-    snrs, rng = np.linspace(-20, 30, 51), np.random.default_rng(0)
+class WerWithInterval(NamedTuple):
+    wer: float
+    low: float
+    high: float
+
+
+Curves = dict[str, dict[float, WerWithInterval]]  # by system and SNR
+
+
+def monte_carlo_moments(speech_means: Floats) -> tuple[Floats, Floats]:
+    """The mean and the variance of y = x + log(1 + exp(n - x)), for each mean of the speech x."""
+    rng = np.random.default_rng(0)
+    centred_speech = rng.normal(0, SPEECH_DEVIATION, MONTE_CARLO_DRAWS)
+    noise = rng.normal(NOISE_MEAN, NOISE_DEVIATION, MONTE_CARLO_DRAWS)
+    means = []
+    variances = []
+    for speech_mean in speech_means:
+        speech = speech_mean + centred_speech
+        noisy = speech + softplus(noise - speech)
+        means.append(noisy.mean())
+        variances.append(noisy.var())
+    return np.array(means), np.array(variances)
+
+
+def draw_approximations() -> Figure:
+    snrs = np.linspace(-20, 30, 51)
     speech_means = NOISE_MEAN + snrs / NATS_TO_DB
-    speech, noise = rng.normal(0, SPEECH_DEVIATION, 200_000), rng.normal(NOISE_MEAN, NOISE_DEVIATION, 200_000)
-    draws = (mean + speech + softplus(noise - mean - speech) for mean in speech_means)
-    true_means, true_variances = np.array([(noisy.mean(), noisy.var()) for noisy in draws]).T
+    true_means, true_variances = monte_carlo_moments(speech_means)
+    # The approximations take the moments of n - x.
+    difference_means = NOISE_MEAN - speech_means
+    difference_variances = np.full(len(snrs), SPEECH_DEVIATION**2 + NOISE_DEVIATION**2)
+
     figure = Figure(figsize=(9, 3.6), layout="constrained")
-    for_means, for_variances = figure.subplots(1, 2)
+    mean_axes, variance_axes = figure.subplots(1, 2)
     for name, moments in (("VPS", polynomial_moments), ("VTS, first order", taylor_moments)):
-        shift, slope, rest = moments(NOISE_MEAN - speech_means, np.full(51, SPEECH_DEVIATION**2 + NOISE_DEVIATION**2))
-        variances = ((1 - slope) * SPEECH_DEVIATION) ** 2 + (slope * NOISE_DEVIATION) ** 2 + rest
-        for_means.plot(snrs, 100 * ((speech_means + shift) / true_means - 1), label=name)
-        for_variances.plot(snrs, 100 * (variances / true_variances - 1), label=name)
-    for axes, moment in ((for_means, "mean"), (for_variances, "variance")):
+        shift, slope, residual_variance = moments(difference_means, difference_variances)
+        means = speech_means + shift
+        variances = ((1 - slope) * SPEECH_DEVIATION) ** 2 + (slope * NOISE_DEVIATION) ** 2 + residual_variance
+        mean_axes.plot(snrs, 100 * (means / true_means - 1), label=name)
+        variance_axes.plot(snrs, 100 * (variances / true_variances - 1), label=name)
+    for axes, moment in ((mean_axes, "mean"), (variance_axes, "variance")):
         axes.set(xlabel="SNR (dB)", ylabel=f"error of the {moment} (%)")
         axes.grid(alpha=0.3)
-    for_means.legend()
+    mean_axes.legend()
     figure.suptitle("Moments of noisy speech in one log-Mel band, against Monte Carlo")
-    figure.savefig(path, dpi=130)
+    return figure
 
 
-def read_white_noise_rates(report: Path) -> dict[str, dict[float, tuple[float, float, float]]]:
-    """WER and its interval, by system and SNR."""
-    rates: dict[str, dict[float, tuple[float, float, float]]] = {name: {} for name in NAMES}
-    for row in csv.DictReader(read_text(require(report / "breakdowns.csv", "Run `steps-py report`.")).splitlines()):
-        if (row["set"], row["table"]) == ("test_white", "utt2snr") and (system := row["system"].split("-")[0]) in NAMES:
-            rates[system][float(row["value"])] = float(row["wer"]), float(row["wer_low"]), float(row["wer_high"])
-    return {system: dict(sorted(by_snr.items())) for system, by_snr in rates.items() if by_snr}
+def read_white_noise_curves(report: Path) -> Curves:
+    curves: Curves = {system: {} for system in LABELS}
+    for row in read_rows(report / "breakdowns.csv"):
+        system = row["system"].split("-")[0]  # matched-0dB, matched-5dB and so on make one curve
+        if row["set"] == "test_white" and row["table"] == "utt2snr" and system in curves:
+            point = WerWithInterval(float(row["wer"]), float(row["wer_low"]), float(row["wer_high"]))
+            curves[system][float(row["value"])] = point
+    return {system: curve for system, curve in curves.items() if curve}
 
 
-def draw_accuracies(rates: dict[str, dict[float, tuple[float, float, float]]], path: Path) -> None:
+def draw_accuracies(curves: Curves) -> Figure:
     figure = Figure(figsize=(6, 4.2), layout="constrained")
     axes = figure.subplots()
-    for system, by_snr in rates.items():
-        accuracy, high, low = 100 - np.array(list(by_snr.values())).T
-        style = {"cmn": ":", "matched": "--"}.get(system, "-")
-        [line] = axes.plot(list(by_snr), accuracy, style, marker="o", label=NAMES[system])
-        axes.fill_between(list(by_snr), low, high, color=line.get_color(), alpha=0.12, linewidth=0)
-    axes.set(
-        xlabel="SNR (dB)", ylabel="word accuracy (%)", title="AN4 in white noise, with 95% intervals", ylim=(0, 100)
-    )
+    for system, curve in curves.items():
+        snrs = sorted(curve)
+        accuracies = [100 - curve[snr].wer for snr in snrs]
+        lowest = [100 - curve[snr].high for snr in snrs]
+        highest = [100 - curve[snr].low for snr in snrs]
+        [line] = axes.plot(snrs, accuracies, LINE_STYLES.get(system, "-"), marker="o", label=LABELS[system])
+        axes.fill_between(snrs, lowest, highest, color=line.get_color(), alpha=0.12, linewidth=0)
+    axes.set(xlabel="SNR (dB)", ylabel="word accuracy (%)", ylim=(0, 100))
+    axes.set_title("AN4 in white noise, with 95% intervals")
     axes.grid(alpha=0.3)
     axes.legend(loc="lower right")
-    figure.savefig(path, dpi=130)
+    return figure
+
+
+def print_curves(curves: Curves) -> None:
+    snrs = sorted(set[float]().union(*curves.values()))
+    rows = []
+    for system, curve in curves.items():
+        cells = [f"{curve[snr].wer:.1f}" if snr in curve else "" for snr in snrs]
+        rows.append([LABELS[system], *cells])
+    columns = [f"{snr:g} dB" for snr in snrs]
+    print_table(["WER % in white noise", *columns], rows)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("report", type=Path)
     report = parser.parse_args().report
-    rates = read_white_noise_rates(report)
-    draw_approximations(report / "approximations.png")
-    draw_accuracies(rates, report / "accuracy.png")
-    snrs = sorted({snr for by_snr in rates.values() for snr in by_snr})
-    rows = [[NAMES[name], *(f"{by[snr][0]:.1f}" if snr in by else "" for snr in snrs)] for name, by in rates.items()]
-    print_table(["WER % in white noise", *(f"{snr:g} dB" for snr in snrs)], rows)
+    curves = read_white_noise_curves(report)
+    publish_figure(report / "approximations.png", draw_approximations())
+    publish_figure(report / "accuracy.png", draw_accuracies(curves))
+    print_curves(curves)
     print(f"Figures: {report / 'approximations.png'} and {report / 'accuracy.png'}")
 
 

@@ -8,8 +8,7 @@ import sys
 from pathlib import Path
 
 from steps_py.cli.main import run_with_plain_errors
-from steps_py.files import digest
-from steps_py.jobs.step import Output, open_step
+from steps_py.jobs.step import publish_files
 
 
 def main() -> None:
@@ -17,15 +16,11 @@ def main() -> None:
     parser.add_argument("--link-to", type=Path, help="make each PATH a link to this")
     parser.add_argument("paths", metavar="PATH", type=Path, nargs="+")
     args = parser.parse_args()
-    content = bytes(args.link_to.absolute()) if args.link_to else sys.stdin.buffer.read()
+    content = args.link_to.absolute() if args.link_to else sys.stdin.buffer.read()
     for path in args.paths:
-        with open_step(
-            "save", Output(path.parent, path.name, slot=path.name), {}, {"content": digest(content)}
-        ) as step:
-            if step and args.link_to:
-                (step.staging / path.name).symlink_to(args.link_to.absolute())
-            elif step:
-                (step.staging / path.name).write_bytes(content)
+        if args.link_to and path.resolve() == args.link_to.resolve():
+            continue  # it leads there already, or is the target itself
+        publish_files("save", path.parent, {path.name: content}, slot=path.name, correctable=False)
 
 
 if __name__ == "__main__":

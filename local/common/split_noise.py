@@ -14,14 +14,14 @@ from steps_py.algorithms.arrays import Floats
 from steps_py.cli.main import run_with_plain_errors
 from steps_py.errors import UserError, require
 from steps_py.files import write_atomically
-from steps_py.jobs.record import stamp_digest
+from steps_py.jobs.digests import Digest, recordings_digest
 from steps_py.jobs.step import Output, open_step
 from steps_py.kaldi.audio import Recording, resample, wav_bytes
 from steps_py.kaldi.sources import list_audio
-from steps_py.steps.frontend.noise_source import Noise, find_noises
+from steps_py.steps.frontend.noise_source import find_noises
 
 POOLS = ("train", "dev", "seen", "unseen")
-BORDERS = (0, 0.6, 0.8, 1)
+BORDERS = (0, 0.6, 0.8, 1)  # of train, dev and seen
 RATE = 16000
 
 
@@ -32,21 +32,28 @@ def read_clip(path: Path) -> Floats:
     audible = np.flatnonzero(np.abs(samples) > 1e-4)
     if not len(audible):
         raise UserError(f"{path} is silent. Remove it.")
-    return resample(samples[audible[0] : audible[-1] + 1] / np.abs(samples).max() / 2, recording.rate, RATE)
+    trimmed = samples[audible[0] : audible[-1] + 1]
+    return resample(trimmed / np.abs(samples).max() / 2, recording.rate, RATE)
 
 
-def cut(noise: Noise) -> list[Floats]:
+def pool_slices(length: int) -> dict[str, slice]:
+    borders = [round(share * length) for share in BORDERS]
+    return {pool: slice(start, end) for pool, (start, end) in zip(POOLS[:3], pairwise(borders), strict=True)}
+
+
+def cut(clips: list[Floats]) -> dict[str, Floats]:
     """Whole clips if there are enough. In name order those of ESC-10 fall into its folds, which share no recording."""
-    clips = [read_clip(path) for path in noise.files]
     if len(clips) >= 5:
-        return [np.concatenate(clips[round(a * len(clips)) : round(b * len(clips))]) for a, b in pairwise(BORDERS)]
+        return {pool: np.concatenate(clips[part]) for pool, part in pool_slices(len(clips)).items()}
     samples = np.concatenate(clips)
-    return [samples[round(a * len(samples)) : round(b * len(samples))] for a, b in pairwise(BORDERS)]
+    return {pool: samples[part] for pool, part in pool_slices(len(samples)).items()}
 
 
 def split_noise(source: Path, out: Path) -> None:
     files = list_audio(require(source, "Give a folder of noise recordings."))
-    inputs = {"noise": stamp_digest(files), "place": str(source.resolve())}
+    contents = recordings_digest(files)
+    names = [str(file.relative_to(source)) for file in files]  # they are the kinds of noise
+    inputs = {"noise": Digest.of([names, contents], contents.in_version_1), "place": str(source.resolve())}
     with open_step("split_noise", Output(out, "train", POOLS, sources=[source]), {}, inputs) as step:
         if not step:
             return
@@ -58,8 +65,9 @@ def split_noise(source: Path, out: Path) -> None:
         if len(noises) < 2:
             raise UserError(f"{source} has one kind of noise. Give at least two, so that one can stay unseen.")
         for number, noise in enumerate(noises):
-            parts = cut(noise)
-            pools = {"unseen": np.concatenate(parts)} if number % 3 == 1 else dict(zip(POOLS, parts, strict=False))
+            clips = [read_clip(path) for path in noise.files]
+            stays_unseen = number % 3 == 1
+            pools = {"unseen": np.concatenate(clips)} if stays_unseen else cut(clips)
             for pool, samples in pools.items():
                 write_atomically(step.staging / pool / f"{noise.name}.wav", wav_bytes(samples, RATE))
 
@@ -68,7 +76,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("source", type=Path)
     parser.add_argument("out", type=Path)
-    split_noise(**vars(parser.parse_args()))
+    args = parser.parse_args()
+    split_noise(args.source, args.out)
 
 
 if __name__ == "__main__":

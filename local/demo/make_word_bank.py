@@ -12,7 +12,8 @@ import numpy as np
 import soundfile
 
 from steps_py.algorithms.arrays import Floats
-from steps_py.files import write_delimited
+from steps_py.files import format_delimited
+from steps_py.jobs.step import publish_files
 from steps_py.kaldi.audio import resample
 
 RATE = 16000
@@ -27,7 +28,8 @@ VARIANTS = """
 
 def speak(word: str, voice: str, pitch: int, speed: int) -> Floats:
     command = ["espeak-ng", "--stdout", "-z", "-v", voice, "-p", str(pitch), "-s", str(speed), word.lower()]
-    samples, rate = soundfile.read(io.BytesIO(subprocess.run(command, capture_output=True, check=True).stdout))
+    wav = subprocess.run(command, capture_output=True, check=True).stdout
+    samples, rate = soundfile.read(io.BytesIO(wav))
     audible = np.flatnonzero(np.abs(samples) > 0.01 * np.abs(samples).max())
     return 0.7 * resample(samples[audible[0] : audible[-1]], rate, RATE)
 
@@ -37,18 +39,23 @@ def main() -> None:
     parser.add_argument("out", type=Path)
     out = parser.parse_args().out
     rng = np.random.default_rng(0)
-    clips, rows, position = [], [], 0
+    clips = []
+    rows = []
+    position = 0
     for number, variant in enumerate(VARIANTS.split()):
         voice = f"{ACCENTS[number % len(ACCENTS)]}+{variant}"
-        pitch, speed = int(rng.integers(35, 65)), int(rng.integers(150, 200))
+        pitch = int(rng.integers(35, 65))
+        speed = int(rng.integers(150, 200))
         for word in WORDS:
-            clips.append(np.pad(speak(word, voice, pitch, speed), 160))  # the codec smears across joints
-            rows.append({"voice": voice, "word": word, "start": position, "end": position + len(clips[-1])})
-            position += len(clips[-1])
-    write_delimited(out / "index.tsv", rows)
-    with soundfile.SoundFile(out / "words.ogg", "w", RATE, 1, "VORBIS", compression_level=0.6) as bank:
+            clip = np.pad(speak(word, voice, pitch, speed), 160)  # the codec smears across joints
+            clips.append(clip)
+            rows.append({"voice": voice, "word": word, "start": position, "end": position + len(clip)})
+            position += len(clip)
+    ogg = io.BytesIO()
+    with soundfile.SoundFile(ogg, "w", RATE, 1, "VORBIS", format="OGG", compression_level=0.6) as bank:
         for clip in clips:
             bank.write(clip)
+    publish_files("make_word_bank", out, {"words.ogg": ogg.getvalue(), "index.tsv": format_delimited(rows, "\t")})
 
 
 if __name__ == "__main__":

@@ -8,15 +8,16 @@ import csv
 from pathlib import Path
 
 import numpy as np
+import soundfile
 
 from steps_py.algorithms.arrays import Floats, seeded
 from steps_py.cli.main import run_with_plain_errors
 from steps_py.errors import UserError
 from steps_py.files import read_text, write_atomically
+from steps_py.jobs.digests import content_digest
 from steps_py.jobs.launcher import Jobs
-from steps_py.jobs.record import content_digest
 from steps_py.jobs.step import Output, open_step
-from steps_py.kaldi.audio import Recording, resample, wav_bytes
+from steps_py.kaldi.audio import resample, wav_bytes
 from steps_py.kaldi.dictionary import Pronunciation, write_dictionary
 from steps_py.kaldi.tables import read_table, write_table
 from steps_py.steps.data.corpus import Utterance, write_corpus
@@ -41,12 +42,13 @@ SETS = ("train", "train", "test", "train", "train", "dev", "train", "test", "tra
 
 
 def read_bank() -> tuple[list[dict[str, Floats]], int]:
-    with Recording(str(BANK / "words.ogg")) as recording:
-        samples = recording.read(0, recording.length)[0]
+    """The samples of each word in each voice, and their rate."""
+    # Decoders of Vorbis round differently, and the published figures are with this one.
+    samples, rate = soundfile.read(BANK / "words.ogg", dtype="float32")
     voices: dict[str, dict[str, Floats]] = {}
     for row in csv.DictReader(read_text(BANK / "index.tsv").splitlines(), delimiter="\t"):
         voices.setdefault(row["voice"], {})[row["word"]] = samples[int(row["start"]) : int(row["end"])]
-    return list(voices.values()), recording.rate
+    return list(voices.values()), rate
 
 
 def say_digits(voice: dict[str, Floats], rate: int, rng: np.random.Generator) -> tuple[list[str], Floats]:
@@ -54,9 +56,13 @@ def say_digits(voice: dict[str, Floats], rate: int, rng: np.random.Generator) ->
     words = [str(word) for word in rng.choice(list(voice), rng.integers(3, 8))]
     pieces: list[Floats] = [np.zeros(int(rate * rng.uniform(0.25, 0.45)))]
     for word in words:
-        pieces.append(resample(voice[word], rate, int(rate * rng.uniform(0.92, 1.08))) * rng.uniform(0.3, 0.7))
-        pieces.append(np.zeros(int(rate * rng.choice([0, 0.02, 0.05, 0.2]))))
+        stretch = rng.uniform(0.92, 1.08)
+        level = rng.uniform(0.3, 0.7)
+        pause_seconds = rng.choice([0, 0.02, 0.05, 0.2])
+        pieces.append(resample(voice[word], rate, int(rate * stretch)) * level)
+        pieces.append(np.zeros(int(rate * pause_seconds)))
     samples = np.concatenate([*pieces, np.zeros(rate // 4)])
+    # Digital silence would give Gaussians with no variance.
     return words, samples + rng.normal(0, 3e-4, len(samples))
 
 
@@ -66,11 +72,32 @@ def synthesise(folder: Path, voices: int, utterances: int) -> None:
         raise UserError(f"give {len(SETS)} to {len(bank)} voices, and at least one utterance for each.")
     text = {}
     for number, voice in enumerate(bank[:voices]):
-        for key in (f"v{number:02d}-{count:03d}" for count in range(utterances)):
+        for count in range(utterances):
+            key = f"v{number:02d}-{count:03d}"
             words, samples = say_digits(voice, rate, seeded(key))
             write_atomically(folder / "wav" / f"{key}.wav", wav_bytes(samples, rate))
             text[key] = " ".join(words)
     write_table(folder / "text", text)
+
+
+def prepare(out: Path, voices: int, utterances: int) -> None:
+    corpus = out / "corpus"
+    options = {"voices": voices, "utterances": utterances}
+    inputs = {"bank": content_digest([BANK / "index.tsv", BANK / "words.ogg"])}
+    with open_step("synthesise", Output(corpus, "text"), options, inputs) as step:
+        if step:
+            synthesise(step.staging, voices, utterances)
+
+    sets: dict[str, list[Utterance]] = {name: [] for name in SETS}
+    for key, words in read_table(corpus / "text").items():
+        speaker = key.partition("-")[0]
+        turn = int(speaker.removeprefix("v")) % len(SETS)
+        sets[SETS[turn]].append(Utterance(speaker, key, corpus / "wav" / f"{key}.wav", words))
+    for name, members in sets.items():
+        write_corpus("demo_prepare", members, out / f"{name}_clean", Jobs(1))
+
+    lexicon = [Pronunciation(word, tuple(phones.split())) for word, phones in LEXICON.items()]
+    write_dictionary(out / "dict", lexicon, ["SIL"])
 
 
 def main() -> None:
@@ -79,18 +106,7 @@ def main() -> None:
     parser.add_argument("--utterances", type=int, default=8)
     parser.add_argument("out", type=Path)
     args = parser.parse_args()
-    corpus, size = args.out / "corpus", {"voices": args.voices, "utterances": args.utterances}
-    with open_step(
-        "synthesise", Output(corpus, "text"), size, {"bank": content_digest(sorted(BANK.iterdir()))}
-    ) as step:
-        if step:
-            synthesise(step.staging, **size)
-    text = read_table(corpus / "text")
-    for name in dict.fromkeys(SETS):
-        keys = [key for key in text if SETS[int(key[1:3]) % len(SETS)] == name]
-        utterances = [Utterance(key[:3], key, corpus / "wav" / f"{key}.wav", text[key]) for key in keys]
-        write_corpus("demo_prepare", utterances, args.out / f"{name}_clean", Jobs(1))
-    write_dictionary(args.out / "dict", [Pronunciation(w, tuple(p.split())) for w, p in LEXICON.items()], ["SIL"])
+    prepare(args.out, args.voices, args.utterances)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from statistics import fmean, stdev
 
-from local.common.paper_tables import show
+from local.common.paper_tables import publish_table
 from steps_py.cli.main import run_with_plain_errors
 from steps_py.errors import require
 from steps_py.files import read_fields
@@ -15,32 +15,62 @@ from steps_py.kaldi.tables import read_table
 from steps_py.steps.scoring import result
 from steps_py.steps.scoring.word_errors import Counts, align_words
 
+SETS = ("dev", "test", "test_talker")
 
-def read_pronunciations(lang: Lang, phone_map: Path | None) -> dict[str, list[str]]:
+Lexicon = dict[str, list[str]]
+
+
+def read_phone_map(path: Path) -> dict[str, str]:
+    """The last column replaces the one before it."""
+    return {fields[-2]: fields[-1] for fields in read_fields(path) if len(fields) > 1}
+
+
+def read_pronunciations(lang: Lang, phone_map: dict[str, str]) -> Lexicon:
     """Each word's first, without the marks of position in the word."""
-    merged = {fields[-2]: fields[-1] for fields in read_fields(phone_map) if len(fields) > 1} if phone_map else {}
-    lexicon: dict[str, list[str]] = {}
-    for word, _, *phones in read_fields(lang.file("phones/align_lexicon.txt")):
-        lexicon.setdefault(word, [merged.get(bare := re.sub(r"_[BEIS]$", "", phone), bare) for phone in phones])
+    lexicon: Lexicon = {}
+    for word, _, *marked in read_fields(lang.file("phones/align_lexicon.txt")):
+        phones = [re.sub(r"_[BEIS]$", "", phone) for phone in marked]
+        lexicon.setdefault(word, [phone_map.get(phone, phone) for phone in phones])
     return lexicon
 
 
-def error_rates(decode: Path, lexicon: dict[str, list[str]]) -> tuple[float, float]:
-    """Of the words, and of the phones that spell the reference and the recognised words."""
-    outcome, scoring = result.read_result(decode / result.FILE), decode / result.FOLDER
-    heard = read_table(scoring / f"penalty_{outcome.setting.penalty}/{outcome.setting.lm_weight}.txt")
+def phones_of(text: str, lexicon: Lexicon) -> list[str]:
+    phones = []
+    for word in text.split():
+        phones += lexicon.get(word, [word])
+    return phones
+
+
+def word_error_rate(decode: Path) -> float:
+    return result.read_result(decode / result.FILE).rate.percent
+
+
+def phone_error_rate(decode: Path, lexicon: Lexicon) -> float:
+    """Of the phones that spell the recognised words, against those that spell the reference."""
+    setting = result.read_result(decode / result.FILE).setting
+    scoring = decode / result.FOLDER
+    hypotheses = read_table(scoring / f"penalty_{setting.penalty}/{setting.lm_weight}.txt")
     counts = []
     for key, reference in read_table(scoring / "test_filt.txt").items():
-        spelled = (
-            [phone for word in text.split() for phone in lexicon.get(word, [word])] for text in (reference, heard[key])
-        )
-        counts.append(Counts.of(align_words(*spelled)))
-    phones = Counts.total(counts)
-    return outcome.rate.percent, 100 * phones.errors / phones.words
+        alignment = align_words(phones_of(reference, lexicon), phones_of(hypotheses[key], lexicon))
+        counts.append(Counts.of(alignment))
+    total = Counts.total(counts)
+    return 100 * total.errors / total.words
 
 
-def spread(values: tuple[float, ...]) -> str:
-    return f"{fmean(values):.1f} ± {stdev(values):.1f}" if len(values) > 1 else f"{values[0]:.1f}"
+def mean_and_deviation(values: list[float]) -> str:
+    if len(values) == 1:
+        return f"{values[0]:.1f}"
+    return f"{fmean(values):.1f} ± {stdev(values):.1f}"
+
+
+def models_by_system(exp: Path) -> dict[str, list[Path]]:
+    """Each line of exp/systems starts with SYSTEM/seedN."""
+    models: dict[str, list[Path]] = {}
+    for name, *_ in read_fields(require(exp / "systems", "Run stage 3.")):
+        system = name.partition("/")[0]
+        models.setdefault(system, []).append(exp / name)
+    return models
 
 
 def main() -> None:
@@ -49,18 +79,22 @@ def main() -> None:
     parser.add_argument("lang", type=Path)
     parser.add_argument("exp", type=Path)
     args = parser.parse_args()
-    lexicon, runs = read_pronunciations(Lang(args.lang), args.phone_map), dict[str, list[Path]]()
-    for name, *_ in read_fields(require(args.exp / "systems", "Run stage 3.")):
-        runs.setdefault(name.partition("/")[0], []).append(args.exp / name)
-    sets, rows = ("dev", "test", "test_talker"), []
-    for system, models in runs.items():
+    phone_map = read_phone_map(args.phone_map) if args.phone_map else {}
+    lexicon = read_pronunciations(Lang(args.lang), phone_map)
+
+    header = ["system", "parameters"]
+    for name in SETS:
+        header += [f"{name} WER", f"{name} PER"]
+    rows = []
+    for system, models in models_by_system(args.exp).items():
         description = read_description(models[0])
-        rows.append([system, f"{description.parameters:,}" if description else ""])
-        for name in sets:
-            rates = [error_rates(require(model / f"decode_{name}", "Run stage 3."), lexicon) for model in models]
-            rows[-1] += map(spread, zip(*rates, strict=True))
-    header = ["system", "parameters", *(f"{name} {unit}" for name in sets for unit in ("WER", "PER"))]
-    show(args.exp / "report/seeds.csv", "Mean and standard deviation over seeds, in percent", header, rows)
+        row = [system, f"{description.parameters:,}" if description else ""]
+        for name in SETS:
+            decodes = [require(model / f"decode_{name}", "Run stage 3.") for model in models]
+            row.append(mean_and_deviation([word_error_rate(decode) for decode in decodes]))
+            row.append(mean_and_deviation([phone_error_rate(decode, lexicon) for decode in decodes]))
+        rows.append(row)
+    publish_table(args.exp / "report/seeds.csv", "Mean and standard deviation over seeds, in percent", header, rows)
 
 
 if __name__ == "__main__":

@@ -10,34 +10,29 @@ import shlex
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import fmean
 
-import numpy as np
-
-from local.speecon.corpus import NOISE, UNKNOWN, Item, read_items, read_lexicon, spoken_words
+from local.speecon.corpus import NOISE, UNKNOWN, SpeeconItem, read_digits, read_items, read_lexicon, spoken_words
+from local.speecon.subsets import write_subsets
 from steps_py.cli.main import run_with_plain_errors
-from steps_py.console import print_table, warn
+from steps_py.console import warn
 from steps_py.errors import UserError, some
-from steps_py.files import format_lines, read_fields, write_atomically, write_delimited
+from steps_py.jobs.step import publish_files
 from steps_py.kaldi.audio import open_ended_wav_header
 from steps_py.kaldi.datadir import format_data_dir
 from steps_py.kaldi.dictionary import Pronunciation, write_dictionary
-from steps_py.kaldi.split import evenly_spaced
-from steps_py.kaldi.tables import Table, format_seconds
+from steps_py.kaldi.tables import format_seconds
 from steps_py.steps.data.output import publish_tables
 
+# The codes of the items of isolated and connected digits start so.
 DIGIT_ITEMS = ("CI", "CB", "CC")
-BY_ENVIRONMENT = {
-    "OFFICE": ("OFFICE",),
-    "CAR": ("CAR",),
-    "CLEAN": ("OFFICE", "ENTERTAINMENT"),
-    "NOISY": ("CAR", "PUBLIC_PLACE"),
-}
-_SHORTEST_SECONDS, _ITEMS_FOR_AN_SNR = 0.1, 8
+_SHORTEST_SECONDS = 0.1
+_BYTES_IN_A_SAMPLE = 2
+
+Transcripts = dict[str, list[str]]  # by the item's key
 
 
 @dataclass(frozen=True)
-class Settings:
+class SpeeconOptions:
     language: str
     encoding: str
     digits: Path
@@ -47,129 +42,126 @@ class Settings:
     dev_share: float
 
 
-def session_snr(items: list[Item], channel: int) -> float | None:
-    """From the labels; else the power of loud frames over that of quiet ones, in a few items."""
-    if labelled := [snr for item in items if (snr := item.labelled_snr(channel)) is not None]:
-        return fmean(labelled)
-    estimates = []
-    for item in evenly_spaced([item for item in items if channel in item.audio], _ITEMS_FOR_AN_SNR):
-        samples, size = np.fromfile(item.audio[channel], ">i2" if item.is_big_endian else "<i2"), item.rate // 40
-        powers = np.sort(samples[: len(samples) // size * size].reshape(-1, size).var(axis=1))
-        noise = powers[: len(powers) // 6 + 1].mean() + 1
-        estimates.append(10 * np.log10(max(powers.mean() / noise - 1, 0.1)))
-    return fmean(estimates) if estimates else None
+def seconds_of(item: SpeeconItem, channel: int) -> float:
+    return item.audio[channel].stat().st_size // _BYTES_IN_A_SAMPLE / item.rate
 
 
-def split_speakers(items: list[Item], settings: Settings) -> dict[str, str]:
+def drop_empty_audio(items: list[SpeeconItem], channel: int) -> None:
+    lacking = []
+    for item in items:
+        if channel not in item.audio or seconds_of(item, channel) < _SHORTEST_SECONDS:
+            item.audio.pop(channel, None)
+            lacking.append(item.key)
+    warn_of_left_out(lacking, f"have no audio for channel {channel}")
+
+
+def warn_of_left_out(keys: list[str], cause: str) -> None:
+    if keys:
+        warn(f"{len(keys)} items {cause}, and are left out: {some(keys)}")
+
+
+def digit_transcripts(items: list[SpeeconItem], texts: Transcripts, digit_of: dict[str, str]) -> Transcripts:
+    """Of the digit items in which nothing else was said, with one word for all the forms of a digit."""
+    digit_texts = {}
+    for item in items:
+        words = [word for word in texts[item.key] if word != NOISE]
+        if item.code.startswith(DIGIT_ITEMS) and words and all(word in digit_of for word in words):
+            digit_texts[item.key] = [digit_of[word] for word in words]
+    return digit_texts
+
+
+def split_speakers(items: list[SpeeconItem], test_share: float, dev_share: float) -> dict[str, list[SpeeconItem]]:
     """Within each environment, speakers are dealt out in turn to the part that is furthest behind its share."""
-    shares = {
-        "test": settings.test_share,
-        "train": 1 - settings.test_share - settings.dev_share,
-        "dev": settings.dev_share,
-    }
+    shares = {"test": test_share, "train": 1 - test_share - dev_share, "dev": dev_share}
     if min(shares.values()) <= 0:
         raise UserError("--test-share and --dev-share must be above 0, and leave some speakers for training.")
-    parts, dealt = {}, Counter[str]()
-    for speaker, _ in sorted({item.speaker: item.environment for item in items}.items(), key=lambda pair: pair[::-1]):
-        parts[speaker] = part = min(shares, key=lambda part: dealt[part] / shares[part])
-        dealt[part] += 1
+    environment_of = {item.speaker: item.environment for item in items}
+    dealt: Counter[str] = Counter()
+    part_of = {}
+    for speaker in sorted(environment_of, key=lambda speaker: (environment_of[speaker], speaker)):
+        furthest_behind = min(shares, key=lambda part: dealt[part] / shares[part])
+        part_of[speaker] = furthest_behind
+        dealt[furthest_behind] += 1
+    parts: dict[str, list[SpeeconItem]] = {part: [] for part in shares}
+    for item in items:
+        parts[part_of[item.speaker]].append(item)
     return parts
 
 
-def write_set(out: Path, items: list[Item], channel: int, texts: dict[str, list[str]]) -> set[str]:
-    """Returns its sessions. The audio stays where it is: a command puts a header before it."""
-    tables: dict[str, Table] = {name: {} for name in ("wav.scp", "text", "utt2spk", "utt2dur", "utt2env")}
-    for item in (item for item in items if channel in item.audio):
-        header, path = out.parent.absolute() / f"header{item.rate}.wav", item.audio[channel].absolute()
-        if not header.exists():
-            write_atomically(header, open_ended_wav_header(item.rate))
-        quoted = [shlex.quote(str(one)) for one in (header, path)]
-        swapped = f"dd conv=swab status=none if={quoted[1]} | cat {quoted[0]} - |"
-        tables["wav.scp"][item.key] = swapped if item.is_big_endian else f"cat {' '.join(quoted)} |"
-        tables["text"][item.key], tables["utt2spk"][item.key] = " ".join(texts[item.key]), item.session
-        tables["utt2dur"][item.key] = format_seconds(path.stat().st_size // 2 / item.rate)
-        tables["utt2env"][item.key] = item.environment
-    if not tables["text"]:
+def header_name(rate: int) -> str:
+    return f"header{rate}.wav"
+
+
+def audio_command(item: SpeeconItem, channel: int, header_folder: Path) -> str:
+    """The audio is bare samples, and stays where it is: the command puts a WAV header before it."""
+    header = shlex.quote(str(header_folder.absolute() / header_name(item.rate)))
+    samples = shlex.quote(str(item.audio[channel].absolute()))
+    if item.is_big_endian:
+        return f"dd conv=swab status=none if={samples} | cat {header} - |"
+    return f"cat {header} {samples} |"
+
+
+def write_set(out: Path, items: list[SpeeconItem], channel: int, texts: Transcripts) -> set[str]:
+    """Returns its sessions, which stand for speakers in the data directory."""
+    items = [item for item in items if channel in item.audio]
+    if not items:
         raise UserError(f"{out.name} would be empty. It needs channel {channel}, more speakers, or other --digits.")
-    publish_tables("speecon_prepare", format_data_dir(tables), out, list)
-    return set(tables["utt2spk"].values())
+    tables = {
+        "wav.scp": {item.key: audio_command(item, channel, out.parent) for item in items},
+        "text": {item.key: " ".join(texts[item.key]) for item in items},
+        "utt2spk": {item.key: item.session for item in items},
+        "utt2dur": {item.key: format_seconds(seconds_of(item, channel)) for item in items},
+        "utt2env": {item.key: item.environment for item in items},
+    }
+    publish_tables("speecon_prepare", format_data_dir(tables), out, sources=lambda: [])
+    return {item.session for item in items}
 
 
-def write_dictionaries(corpus: Path, out: Path, settings: Settings) -> dict[str, str]:
-    """Returns the digit that each spoken form stands for."""
-    lexicon = read_lexicon(corpus, settings.encoding)
-    digit_of = {form.lower(): forms[0].lower() for forms in read_fields(settings.digits) for form in forms}
-    if lacking := sorted(set(digit_of.values()) - {digit for form, digit in digit_of.items() if form in lexicon}):
+def write_dictionaries(corpus: Path, out: Path, digit_of: dict[str, str], options: SpeeconOptions) -> None:
+    words = []
+    for word, variants in read_lexicon(corpus, options.encoding).items():
+        words += [Pronunciation(word, phones) for phones in variants]
+    digits = [Pronunciation(digit_of[entry.word], entry.phones) for entry in words if entry.word in digit_of]
+    if lacking := sorted(set(digit_of.values()) - {entry.word for entry in digits}):
         raise UserError(
-            f"the lexicon has no form of {some(lacking)} of {settings.digits}. Check --encoding and --digits."
+            f"the lexicon has no form of {some(lacking)} of {options.digits}. Check --encoding and --digits."
         )
     fillers = [Pronunciation(UNKNOWN, ("SPN",)), Pronunciation(NOISE, ("SPN",))]
-    words = [Pronunciation(word, phones) for word, variants in lexicon.items() for phones in variants]
-    digits = [Pronunciation(digit_of[one.word], one.phones) for one in words if one.word in digit_of]
     write_dictionary(out / "dict", [*fillers, *words], ["SIL", "SPN"])
     write_dictionary(out / "dict_digits", [*fillers, *digits], ["SIL", "SPN"], phones_of=words)
-    return digit_of
 
 
-def write_subsets(out: Path, items: list[Item], sets: dict[str, set[str]], settings: Settings) -> None:
-    """A subset is tested if it has sessions in the digits and the matched set of each channel."""
-    sessions: dict[str, list[Item]] = {}
-    for item in items:
-        sessions.setdefault(item.session, []).append(item)
-    snrs = {(name, k): session_snr(own, k) for name, own in sessions.items() for k in {0, *settings.channels}}
-    subsets = {"ALL": list(sessions)}
-    for subset, environments in BY_ENVIRONMENT.items():
-        subsets[subset] = [name for name, own in sessions.items() if own[0].environment in environments]
-    is_high = {name: snr >= settings.snr_threshold for name in sessions if (snr := snrs[name, 0]) is not None}
-    subsets |= {
-        subset: [name for name in is_high if is_high[name] == high] for subset, high in (("HISNR", 1), ("LOSNR", 0))
-    }
-    if not subsets["OFFICE"]:
-        raise UserError("no label has `SCC: ENV=OFFICE`, so there is no clean training set.")
-    rows = []
-    for subset, names in subsets.items():
-        for part, members in sets.items():
-            write_atomically(out / "lists" / part / subset, format_lines([name] for name in names if name in members))
-        known = {k: [snr for name in names if (snr := snrs[name, k]) is not None] for k in settings.channels}
-        means = {f"CS{k} SNR dB": f"{fmean(values):.2f}" if values else "" for k, values in known.items()}
-        rows.append({"subset": subset, "sessions": str(len(names)), **means})
-    usable = [members for part, members in sets.items() if part.endswith(("digits", "matched"))]
-    tested = [subset for subset, names in subsets.items() if all(part.intersection(names) for part in usable)]
-    if untested := [subset for subset in subsets if subset not in tested]:
-        warn(f"the test speakers have no digits or no other items in {some(untested)}, which the tables will lack")
-    write_atomically(out / "lists/tested", format_lines([subset] for subset in tested))
-    write_delimited(out / "lists/snrs.csv", rows)
-    print_table(list(rows[0]), [list(row.values()) for row in rows])
+def prepare(corpus: Path, out: Path, options: SpeeconOptions) -> None:
+    items, unlabelled = read_items(corpus, options.language.upper(), options.encoding)
+    digit_of = read_digits(options.digits)
+    write_dictionaries(corpus, out, digit_of, options)
 
+    for channel in sorted({0, *options.channels}):  # training is always on channel 0
+        drop_empty_audio(items, channel)
+    texts = {item.key: spoken_words(item.label.get("LBO", "")) for item in items}
+    warn_of_left_out([key for key, words in texts.items() if not words], "have no transcript")
+    warn_of_left_out(unlabelled, "have no label file")
+    items = [item for item in items if texts[item.key]]
 
-def prepare(corpus: Path, out: Path, settings: Settings) -> None:
-    items, unlabelled = read_items(corpus, settings.language.upper(), settings.encoding)
-    digit_of, texts, left_out = write_dictionaries(corpus, out, settings), {}, dict[str, list[str]]()
-    for item in items:
-        for channel in {0, *settings.channels}:
-            if channel not in item.audio or item.audio[channel].stat().st_size < 2 * _SHORTEST_SECONDS * item.rate:
-                item.audio.pop(channel, None)
-                left_out.setdefault(f"have no audio for channel {channel}", []).append(item.key)
-        if words := spoken_words(item.label.get("LBO", "")):
-            texts[item.key] = words
-        else:
-            left_out.setdefault("have no transcript", []).append(item.key)
-    for cause, keys in (left_out | {"have no label file": unlabelled}).items():
-        if keys:
-            warn(f"{len(keys)} items {cause}, and are left out: {some(keys)}")
-    items = [item for item in items if item.key in texts]
-    digit_texts = {}
-    for item in (item for item in items if item.code.startswith(DIGIT_ITEMS)):
-        if (words := [word for word in texts[item.key] if word != NOISE]) and digit_of.keys() >= set(words):
-            digit_texts[item.key] = [digit_of[word] for word in words]
-    part_of = split_speakers(items, settings)
-    train, dev, test = ([item for item in items if part_of[item.speaker] == part] for part in ("train", "dev", "test"))
-    digits, matched = ([item for item in test if (item.key in digit_texts) == wanted] for wanted in (True, False))
-    plans = {"train_all": (train, 0, texts)}
-    for k in settings.channels:
-        plans[f"cs{k}_dev"] = [item for item in dev if item.key in digit_texts], k, digit_texts
-        plans |= {f"cs{k}_digits": (digits, k, digit_texts), f"cs{k}_matched": (matched, k, texts)}
-    write_subsets(out, items, {name: write_set(out / "plain" / name, *plan) for name, plan in plans.items()}, settings)
+    digit_texts = digit_transcripts(items, texts, digit_of)
+    parts = split_speakers(items, options.test_share, options.dev_share)
+    dev_digits = [item for item in parts["dev"] if item.key in digit_texts]
+    test_digits = [item for item in parts["test"] if item.key in digit_texts]
+    test_others = [item for item in parts["test"] if item.key not in digit_texts]
+
+    plain = out / "plain"
+    headers = {header_name(rate): open_ended_wav_header(rate) for rate in sorted({item.rate for item in items})}
+    publish_files("speecon_prepare", plain, headers, slot="headers", correctable=False)
+    sessions = {"train_all": write_set(plain / "train_all", parts["train"], 0, texts)}
+    for channel in options.channels:
+        for kind, members, transcripts in (
+            ("dev", dev_digits, digit_texts),
+            ("digits", test_digits, digit_texts),
+            ("matched", test_others, texts),
+        ):
+            name = f"cs{channel}_{kind}"
+            sessions[name] = write_set(plain / name, members, channel, transcripts)
+    write_subsets(out / "lists", items, sessions, options.channels, options.snr_threshold)
 
 
 def main() -> None:
@@ -184,7 +176,9 @@ def main() -> None:
     parser.add_argument("corpus", type=Path)
     parser.add_argument("out", type=Path)
     args = vars(parser.parse_args())
-    prepare(args.pop("corpus"), args.pop("out"), Settings(**args))
+    corpus = args.pop("corpus")
+    out = args.pop("out")
+    prepare(corpus, out, SpeeconOptions(**args))
 
 
 if __name__ == "__main__":
