@@ -1,12 +1,14 @@
 """MLLR and MAP for the means of a GMM, from statistics that are summed for each Gaussian first."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from steps_py.algorithms.arrays import Floats, Integers
 from steps_py.algorithms.gmm import StateGaussians
+
+_GAUSSIANS_AT_ONCE = 2000
 
 
 @dataclass(frozen=True)
@@ -20,24 +22,39 @@ class Statistics:
 
     def add(self, gaussians: StateGaussians, frames: Floats, states: Integers, weights: Floats) -> None:
         """Row n of `frames` belongs to `states[n]` with the posterior `weights[n]`."""
-        constants, order = gaussians.log_constants(), np.argsort(states, kind="stable")
-        for rows in np.split(order, np.flatnonzero(np.diff(states[order])) + 1) if len(order) else ():
-            own, seen = slice(*gaussians.starts[states[rows[0]] : states[rows[0]] + 2]), frames[rows].astype(float)
+        constants = gaussians.log_constants()
+        order = np.argsort(states, kind="stable")
+        present, firsts, sizes = np.unique(states[order], return_index=True, return_counts=True)
+        for state, first, size in zip(present, firsts, sizes, strict=True):
+            rows = order[first : first + size]
+            observed = frames[rows].astype(float)
+            own = slice(gaussians.starts[state], gaussians.starts[state + 1])
             precisions = gaussians.precisions[own]
-            scores = constants[own] + seen @ (gaussians.means[own] * precisions).T - 0.5 * seen**2 @ precisions.T
-            shares = np.exp(scores - scores.max(axis=1, keepdims=True))
+            linear = observed @ (gaussians.means[own] * precisions).T
+            log_densities = constants[own] + linear - 0.5 * observed**2 @ precisions.T
+            # The state's posterior is shared out among its Gaussians.
+            shares = np.exp(log_densities - log_densities.max(axis=1, keepdims=True))
             shares *= (weights[rows] / shares.sum(axis=1))[:, None]
             self.counts[own] += shares.sum(axis=0)
-            self.sums[own] += shares.T @ seen
+            self.sums[own] += shares.T @ observed
 
     def gain(self, gaussians: StateGaussians, means: Floats) -> float:
         """How much these means raise the log-likelihood per frame, the posteriors being held."""
-        change = self.sums * (means - gaussians.means) - self.counts[:, None] * (means**2 - gaussians.means**2) / 2
-        return float((change * gaussians.precisions).sum() / max(self.counts.sum(), 1e-10))
+        linear = self.sums * (means - gaussians.means)
+        quadratic = self.counts[:, None] * (means**2 - gaussians.means**2) / 2
+        total = ((linear - quadratic) * gaussians.precisions).sum()
+        return float(total / max(self.counts.sum(), 1e-10))
 
 
 @dataclass(frozen=True)
 class RegressionTree:
+    """MLLR gives a class of Gaussians the means A m + b. As in Kaldi, row i of [A b] solves G w = k, where
+
+        G = sum of count * precision[i] * e e'      k = sum of sums[i] * precision[i] * e
+
+    over the class's Gaussians, and e is a mean with a 1 appended. Below, G is `gram` and k is `cross`.
+    """
+
     gaussians: StateGaussians
     parents: Integers  # of each node. Leaves come first, a parent after its children, and the root is its own
     leaves: Integers  # of each Gaussian
@@ -49,45 +66,67 @@ class RegressionTree:
         and the root's towards no change, as by `prior_frames` of data. That keeps small and singular classes sound,
         and lets the root always have one. Without a prior, this is Kaldi's estimate.
         """
-        (counts, grams, crosses), dimension = self._by_node(statistics), self.gaussians.means.shape[1]
+        counts, grams, crosses = self._by_node(statistics)
+        dimension = self.gaussians.means.shape[1]
         root = len(self.parents) - 1
-        transforms, sources = [np.eye(dimension, dimension + 1)], np.zeros(len(self.parents), int)
+        transforms = [np.eye(dimension, dimension + 1)]  # the first changes nothing
+        transform_of_node = np.zeros(len(self.parents), int)
         for node in range(root, -1, -1):
-            sources[node] = 0 if node == root else sources[self.parents[node]]
-            if counts[node] >= min_frames or (node == root and prior_frames and counts[node]):
-                inherited = transforms[sources[node]]
-                gram = grams[node] + (prior_frames * self._expected_grams[node] if prior_frames else 0)
-                gram = gram * (1 + 1e-10 * np.eye(dimension + 1)) + 1e-30 * np.eye(dimension + 1)
-                unexplained = crosses[node] - np.einsum("dij,dj->di", grams[node], inherited)
-                sources[node] = len(transforms)
-                transforms.append(inherited + np.linalg.solve(gram, unexplained[..., None])[..., 0])
-        chosen = sources[self.leaves]
-        return self.gaussians.with_transformed_means(np.array(transforms), chosen).means, len({*chosen.tolist()} - {0})
+            transform_of_node[node] = transform_of_node[self.parents[node]]
+            prior_suffices = node == root and prior_frames > 0 and counts[node] > 0
+            if counts[node] < min_frames and not prior_suffices:
+                continue
+            inherited = transforms[transform_of_node[node]]
+            gram = grams[node]
+            if prior_frames:
+                gram = gram + prior_frames * self._expected_grams[node]
+            # Solving for the change from the parent's transform is what draws the result towards that.
+            unexplained = crosses[node] - np.einsum("dij,dj->di", grams[node], inherited)
+            transform_of_node[node] = len(transforms)
+            transforms.append(inherited + _solve_rows(gram, unexplained))
+        chosen = transform_of_node[self.leaves]
+        adapted = self.gaussians.with_transformed_means(np.array(transforms), chosen)
+        return adapted.means, len(set(chosen.tolist()) - {0})
 
     @cached_property
     def _expected_grams(self) -> Floats:
         """Of one frame of each class, as the model expects it."""
-        counts, grams, _ = self._by_node(replace(Statistics.empty(self.gaussians), counts=self.gaussians.weights))
+        expected = Statistics(self.gaussians.weights, np.zeros(self.gaussians.means.shape))
+        counts, grams, _ = self._by_node(expected)
         return np.asarray(grams / np.maximum(counts, 1e-30)[:, None, None, None])
 
     def _by_node(self, statistics: Statistics) -> tuple[Floats, Floats, Floats]:
-        """Counts; and for each row of a transform, the matrix G and the vector k of its equations G w = k."""
-        (_, dimension), nodes = self.gaussians.means.shape, len(self.parents)
-        counts, crosses = np.zeros(nodes), np.zeros((nodes, dimension, dimension + 1))
+        """Each node's frames, and its G and k for each row, over all the Gaussians beneath it."""
+        dimension = self.gaussians.means.shape[1]
+        nodes = len(self.parents)
+        counts = np.zeros(nodes)
         grams = np.zeros((nodes, dimension, dimension + 1, dimension + 1))
+        crosses = np.zeros((nodes, dimension, dimension + 1))
         for node, parent in enumerate(self.parents):
             members = np.flatnonzero((self.leaves == node) & (statistics.counts > 1e-8))
-            for part in np.split(members, range(2000, len(members), 2000)) if len(members) else ():
+            for first in range(0, len(members), _GAUSSIANS_AT_ONCE):
+                part = members[first : first + _GAUSSIANS_AT_ONCE]
                 extended = np.column_stack([self.gaussians.means[part], np.ones(len(part))])
-                squares = (extended[:, :, None] * extended[:, None]).reshape(len(part), -1)
+                outer_products = (extended[:, :, None] * extended[:, None]).reshape(len(part), -1)
                 precisions = self.gaussians.precisions[part]
+                weights = precisions.T * statistics.counts[part]
                 counts[node] += statistics.counts[part].sum()
-                grams[node] += ((precisions.T * statistics.counts[part]) @ squares).reshape(grams.shape[1:])
+                grams[node] += (weights @ outer_products).reshape(grams.shape[1:])
                 crosses[node] += (precisions * statistics.sums[part]).T @ extended
-            for totals in (counts, grams, crosses) if parent != node else ():
-                totals[parent] += totals[node]
+            if parent != node:
+                counts[parent] += counts[node]
+                grams[parent] += grams[node]
+                crosses[parent] += crosses[node]
         return counts, grams, crosses
 
 
+def _solve_rows(grams: Floats, crosses: Floats) -> Floats:
+    """The diagonal is raised a little, since a class with few Gaussians has a singular G."""
+    identity = np.eye(grams.shape[-1])
+    raised = grams * (1 + 1e-10 * identity) + 1e-30 * identity
+    return np.asarray(np.linalg.solve(raised, crosses[..., None])[..., 0])
+
+
 def map_means(prior_means: Floats, statistics: Statistics, tau: float) -> Floats:
+    """The mean of the data together with `tau` frames that lie at the prior mean."""
     return np.asarray((tau * prior_means + statistics.sums) / (tau + statistics.counts[:, None]))

@@ -32,7 +32,8 @@ class Excerpt:
 
 def seeded(*keys: object) -> np.random.Generator:
     """A generator that depends on nothing but the keys, such as a seed and an utterance id."""
-    return np.random.default_rng(int.from_bytes(hashlib.sha256(repr(keys).encode()).digest()[:16]))
+    hashed = hashlib.sha256(repr(keys).encode()).digest()  # Python's own hash differs between processes
+    return np.random.default_rng(int.from_bytes(hashed[:16]))
 
 
 def decibels(power_ratio: float) -> float:
@@ -40,5 +41,6 @@ def decibels(power_ratio: float) -> float:
 
 
 def level_change_db(before: Floats, after: Floats) -> float:
-    power_before, power_after = (float(np.square(samples, dtype=np.float64).sum()) for samples in (before, after))
-    return decibels(power_after / power_before) if power_before else 0.0
+    energy_before = float(np.square(before, dtype=np.float64).sum())
+    energy_after = float(np.square(after, dtype=np.float64).sum())
+    return decibels(energy_after / energy_before) if energy_before else 0.0

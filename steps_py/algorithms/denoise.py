@@ -25,8 +25,9 @@ def denoise(
     memory: float = 0.95,
 ) -> Floats:
     """Denoise samples shaped (time,), keeping their length and phase. The options are those of the command."""
-    stft = Stft.of_duration(rate, 2000 * HOP_SECONDS, 2, "hamming")
+    stft = Stft.of_duration(rate, frame_ms=2 * HOP_SECONDS * 1000, overlap=2, window_type="hamming")
     spectrum = stft.analyse(samples)
+    # The hop differs a little from rate to rate, and the time constant should not.
     per_frame = smoothing ** (stft.hop / rate / HOP_SECONDS)
     if method == "ess":
         order = 2 if domain == "power" else 1
@@ -38,14 +39,16 @@ def denoise(
 
 def _suppression_gains(magnitudes: Floats, method: Method, smoothing: float, with_vad: bool, memory: float) -> Floats:
     """Frames of digital silence say nothing about the noise and are passed over."""
-    from steps_py.algorithms import suppression
+    from steps_py.algorithms import suppression  # numba is slow to import, and ESS does without it
 
-    gains, sounding = np.ones_like(magnitudes), magnitudes.any(axis=1)
-    if sounding.any():
-        powers = np.square(magnitudes[sounding] / magnitudes.max(), dtype=np.float64) + 1e-20
-        noise = suppression.track_noise(powers, suppression.first_noise(powers), smoothing, with_vad)
-        if method == "ss":
-            gains[sounding] = suppression.subtraction_gains(powers, noise)
-        else:
-            gains[sounding] = suppression.decision_directed_gains(powers, noise, memory, method == "logmmse")
+    gains = np.ones_like(magnitudes)
+    sounding = magnitudes.any(axis=1)
+    if not sounding.any():
+        return gains
+    powers = np.square(magnitudes[sounding] / magnitudes.max(), dtype=np.float64) + 1e-20
+    noise = suppression.track_noise(powers, suppression.first_noise(powers), smoothing, with_vad)
+    if method == "ss":
+        gains[sounding] = suppression.subtraction_gains(powers, noise)
+    else:
+        gains[sounding] = suppression.decision_directed_gains(powers, noise, memory, method == "logmmse")
     return gains

@@ -11,6 +11,7 @@ _CELLS_AT_ONCE = 2_000_000
 
 
 def _batch_sizes(units: int) -> Iterator[int]:
+    """The resamples are drawn in batches, to bound the memory."""
     size = max(1, _CELLS_AT_ONCE // units)
     return (min(size, RESAMPLES - first) for first in range(0, RESAMPLES, size))
 
@@ -21,15 +22,19 @@ def rate_interval(errors: Integers, words: Integers) -> tuple[float, float]:
     rates: list[Floats] = []
     for size in _batch_sizes(len(words)):
         drawn = rng.integers(len(words), size=(size, len(words)))
-        rates.append(100 * errors[drawn].sum(axis=1) / np.maximum(words[drawn].sum(axis=1), 1))
+        drawn_errors = errors[drawn].sum(axis=1)
+        drawn_words = np.maximum(words[drawn].sum(axis=1), 1)
+        rates.append(100 * drawn_errors / drawn_words)
     low, high = np.percentile(np.concatenate(rates), [2.5, 97.5])
     return float(low), float(high)
 
 
 def paired_p_value(differences: Integers) -> float:
     """Two-sided permutation test: were the systems alike, each unit's difference could as well have the other sign."""
-    rng, observed, as_large = np.random.default_rng(0), abs(differences.sum()), 0
+    rng = np.random.default_rng(0)
+    observed = abs(differences.sum())
+    as_large = 0
     for size in _batch_sizes(len(differences)):
         signs = 2 * rng.integers(2, size=(size, len(differences))) - 1
-        as_large += int((np.abs(signs @ differences) >= observed).sum())
-    return (as_large + 1) / (RESAMPLES + 1)
+        as_large += int(np.count_nonzero(np.abs(signs @ differences) >= observed))
+    return (as_large + 1) / (RESAMPLES + 1)  # the observed signs count as one more draw, so that p is never 0

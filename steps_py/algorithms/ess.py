@@ -1,4 +1,11 @@
-"""Extended spectral subtraction, which tracks the noise without a voice activity detector."""
+"""Extended spectral subtraction, which tracks the noise without a voice activity detector.
+
+The recursion is that of CtuCopy. Each bin keeps a noise level N and a speech level S, and for a new level X:
+
+    H = N / (N^a + S^a)^(1/a)      the noise's share of X; the output is (1 - H) X
+    N = p N + (1 - p) H X          p is the smoothing, and a the exponent
+    S = |X - N|
+"""
 
 import numpy as np
 
@@ -19,7 +26,7 @@ def ess_gains(levels: Floats, smoothing: float = 0.95, exponent: float = 2.0) ->
         return gains
     scaled = levels[sounding].astype(np.float64) / levels.max() + 1e-30
     noise = scaled[:START_FRAMES].mean(axis=0)
-    speech = noise / 19
+    speech = noise / 19  # the ratio of CtuCopy's starting values, 0.05 and 0.95
     for frame, level in zip(sounding, scaled, strict=True):
         noise_share = (1 + (speech / noise) ** exponent) ** (-1 / exponent)
         noise = smoothing * noise + (1 - smoothing) * noise_share * level

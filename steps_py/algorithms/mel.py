@@ -12,5 +12,7 @@ def mel(hz: Floats | float) -> Floats:
 def mel_bank(bands: int, hz: Floats, low: float, high: float) -> Floats:
     """Weights shaped (bins, bands) for bins at the frequencies `hz`."""
     edges = np.linspace(mel(low), mel(high), bands + 2)
-    distance = np.abs(mel(hz)[:, None] - edges[1:-1]) / (edges[1] - edges[0])
+    centres = edges[1:-1]
+    spacing = edges[1] - edges[0]
+    distance = np.abs(mel(hz)[:, None] - centres) / spacing
     return np.asarray(np.maximum(1 - distance, 0), np.float32)

@@ -8,32 +8,35 @@ import numpy as np
 from steps_py.algorithms.arrays import Floats
 from steps_py.algorithms.stft import fast_length
 
-Generator = Callable[[int, int, np.random.Generator], Floats]
+NoiseGenerator = Callable[[int, int, np.random.Generator], Floats]  # from a length and a rate
 
 
 def filtered(samples: Floats, rate: int, gain_at: Callable[[Floats], Floats]) -> Floats:
     """Apply a smooth zero-phase response, given as a function of frequency in Hz."""
-    size = fast_length(samples.shape[-1] + rate // 20)
-    spectrum = np.fft.rfft(samples, size) * gain_at(np.fft.rfftfreq(size, 1 / rate)).astype(samples.dtype)
-    return np.fft.irfft(spectrum, size)[..., : samples.shape[-1]]
+    length = samples.shape[-1]
+    size = fast_length(length + rate // 20)  # 50 ms of room, so that the end does not ring into the start
+    gains = gain_at(np.fft.rfftfreq(size, 1 / rate)).astype(samples.dtype)
+    return np.fft.irfft(np.fft.rfft(samples, size) * gains, size)[..., :length]
 
 
 def white(length: int, rate: int, rng: np.random.Generator) -> Floats:
     return rng.standard_normal(length, np.float32)
 
 
-def _sloping(exponent: float) -> Generator:
-    return lambda length, rate, rng: filtered(
-        white(length, rate, rng), rate, lambda hz: np.maximum(hz, 80) ** -exponent
-    )
+def _sloping(length: int, rate: int, rng: np.random.Generator, exponent: float) -> Floats:
+    """The amplitude falls as this power of the frequency. It is flat below 80 Hz, or rumble would be all there is."""
+    return filtered(white(length, rate, rng), rate, lambda hz: np.maximum(hz, 80) ** -exponent)
 
 
 def hum(length: int, rate: int, rng: np.random.Generator) -> Floats:
     """An engine: noise gathered around the harmonics of one pitch."""
     pitch = rng.uniform(60, 180)
-    return filtered(
-        white(length, rate, rng), rate, lambda hz: (0.1 + np.cos(np.pi * hz / pitch) ** 16) / (1 + hz / 600)
-    )
+
+    def gain_at(hz: Floats) -> Floats:
+        comb = 0.1 + np.cos(np.pi * hz / pitch) ** 16
+        return np.asarray(comb / (1 + hz / 600))
+
+    return filtered(white(length, rate, rng), rate, gain_at)
 
 
 def bursts(length: int, rate: int, rng: np.random.Generator) -> Floats:
@@ -42,7 +45,8 @@ def bursts(length: int, rate: int, rng: np.random.Generator) -> Floats:
     total = np.zeros(length, np.float32)
     for centre in rng.uniform(0.02, 0.3, 3) * rate:
         band = filtered(white(length, rate, rng), rate, partial(_bell, centre=centre))
-        total += band * np.interp(np.arange(length), knots, rng.random(len(knots)) ** 2)
+        levels = rng.random(len(knots)) ** 2
+        total += band * np.interp(np.arange(length), knots, levels)
     return total
 
 
@@ -53,20 +57,24 @@ def narrow(length: int, rate: int, rng: np.random.Generator, centre: float = 120
 
 def moving(length: int, rate: int, rng: np.random.Generator) -> Floats:
     """Such a band, which goes up and down between three places, 250 ms at each."""
-    position = np.abs((np.arange(length) / rate + rng.random()) % 1 * 4 - 2)
-    bands = (narrow(length, rate, rng, min(centre, 0.45 * rate)) for centre in (450, 1200, 2700))
-    shares = (np.clip((0.55 - np.abs(position - place)) * 10, 0, 1).astype(np.float32) for place in range(3))
-    return np.asarray(sum(band * share for band, share in zip(bands, shares, strict=True)))
+    phase = (np.arange(length) / rate + rng.random()) % 1  # in a round of one second
+    position = np.abs(phase * 4 - 2)  # from 2 down to 0 and back
+    total = np.zeros(length, np.float32)
+    for place, centre in enumerate((450, 1200, 2700)):
+        band = narrow(length, rate, rng, min(centre, 0.45 * rate))
+        nearness = 0.55 - np.abs(position - place)  # neighbours overlap a little, and fade into each other
+        total += band * np.clip(nearness * 10, 0, 1).astype(np.float32)
+    return total
 
 
 def _bell(hz: Floats, centre: float) -> Floats:
     return np.asarray(np.exp(-np.square((hz - centre) / (0.3 * centre))))
 
 
-GENERATORS: dict[str, Generator] = {
+GENERATORS: dict[str, NoiseGenerator] = {
     "white": white,
-    "pink": _sloping(0.5),
-    "brown": _sloping(1.0),
+    "pink": partial(_sloping, exponent=0.5),
+    "brown": partial(_sloping, exponent=1.0),
     "hum": hum,
     "bursts": bursts,
     "narrow": narrow,
@@ -85,9 +93,11 @@ def power(samples: Floats, rate: int, above_hz: float = 0) -> float:
     """Mean power without the DC offset and, if asked, without what lies below a frequency."""
     centred = samples - samples.mean(dtype=np.float64).astype(samples.dtype)
     if above_hz:
+        # The magnitude of a Butterworth high-pass filter of the fourth order.
         centred = filtered(centred, rate, lambda hz: (hz / above_hz) ** 4 / np.sqrt(1 + (hz / above_hz) ** 8))
     return float(np.mean(np.square(centred, dtype=np.float64)))
 
 
 def noise_gain(speech_power: float, noise_power: float, snr_db: float) -> float:
+    """The factor on the noise's samples that gives this SNR."""
     return float(np.sqrt(speech_power / noise_power / 10 ** (snr_db / 10)))

@@ -10,6 +10,7 @@ def quiet_cuts(energies: Floats, shortest: int, longest: int, pause: int) -> lis
     levels = np.convolve(np.log(energies + 1e-12), np.ones(pause), "same")
     cuts = [0]
     while len(levels) - cuts[-1] > longest:
-        first, last = cuts[-1] + shortest, min(cuts[-1] + longest, len(levels) - shortest)
+        first = cuts[-1] + shortest
+        last = min(cuts[-1] + longest, len(levels) - shortest)  # what remains must be long enough too
         cuts.append(first + int(levels[first : last + 1].argmin()))
     return cuts[1:]

@@ -1,44 +1,69 @@
 """ROVER: hypotheses are aligned into slots one after another, and each slot is voted on."""
 
 from collections.abc import Sequence
-from itertools import product
 from statistics import fmean
 
-Word = tuple[int, float]  # with its confidence; 0 is no word
+Word = tuple[int, float]  # with its confidence
+Slot = list[Word]  # what each hypothesis has in one place
+Cell = tuple[int, int]  # how many slots and how many words are aligned so far
+NO_WORD = 0
 # SCTK's costs of alignment.
-_SUBSTITUTION, _GAP = 4, 3
+_SUBSTITUTION_COST = 4
+_GAP_COST = 3
 
 
 def rover(hypotheses: Sequence[Sequence[Word]], alpha: float = 1.0, gap_confidence: float = 0.0) -> list[int]:
-    """A word scores `alpha` times its share of the votes, and the rest times its mean confidence. Ties go to the
-    earlier hypothesis."""
-    slots: list[list[Word]] = []
-    for count, words in enumerate(hypotheses):
-        slots = _merge(slots, words, count, (0, gap_confidence))
-    winners = []
-    for slot in slots:
-        votes: dict[int, list[float]] = {}
-        for word, confidence in slot:
-            votes.setdefault(word, []).append(confidence)
-        scores = {word: alpha * len(cast) / len(slot) + (1 - alpha) * fmean(cast) for word, cast in votes.items()}
-        winners.append(max(scores, key=scores.__getitem__))
-    return [word for word in winners if word]
+    """The words that win their slots. Ties go to the earlier hypothesis."""
+    slots: list[Slot] = []
+    for earlier, words in enumerate(hypotheses):
+        slots = _merge(slots, words, earlier, (NO_WORD, gap_confidence))
+    winners = [_vote(slot, alpha) for slot in slots]
+    return [word for word in winners if word != NO_WORD]
 
 
-def _merge(slots: list[list[Word]], words: Sequence[Word], earlier: int, gap: Word) -> list[list[Word]]:
-    seen, best = [{word for word, _ in slot} for slot in slots], {(0, 0): (0, 0, 0)}  # cost, and the step that led here
-    for i, j in product(range(len(slots) + 1), range(len(words) + 1)):
-        ways = []
-        if i and j:
-            ways.append((best[i - 1, j - 1][0] + _SUBSTITUTION * (words[j - 1][0] not in seen[i - 1]), 1, 1))
-        if i:
-            ways.append((best[i - 1, j][0] + _GAP * (0 not in seen[i - 1]), 1, 0))
-        if j:
-            ways.append((best[i, j - 1][0] + _GAP, 0, 1))
-        best[i, j] = min(ways, key=lambda way: way[0], default=(0, 0, 0))
-    merged, i, j = [], len(slots), len(words)
+def _vote(slot: Slot, alpha: float) -> int:
+    """A word scores alpha * its share of the votes + (1 - alpha) * its mean confidence."""
+    confidences: dict[int, list[float]] = {}
+    for word, confidence in slot:
+        confidences.setdefault(word, []).append(confidence)
+
+    def score(word: int) -> float:
+        return alpha * len(confidences[word]) / len(slot) + (1 - alpha) * fmean(confidences[word])
+
+    return max(confidences, key=score)
+
+
+def _merge(slots: list[Slot], words: Sequence[Word], earlier: int, gap: Word) -> list[Slot]:
+    """Add a hypothesis to the slots of the `earlier` ones."""
+    previous = _align(slots, words)
+    merged = []
+    i, j = len(slots), len(words)
     while i or j:
-        _, took_slot, took_word = best[i, j]
-        merged.append([*(slots[i - 1] if took_slot else [gap] * earlier), words[j - 1] if took_word else gap])
-        i, j = i - took_slot, j - took_word
+        i_before, j_before = previous[i, j]
+        slot = slots[i_before] if i_before < i else [gap] * earlier
+        word = words[j_before] if j_before < j else gap
+        merged.append([*slot, word])
+        i, j = i_before, j_before
     return merged[::-1]
+
+
+def _align(slots: list[Slot], words: Sequence[Word]) -> dict[Cell, Cell]:
+    """Edit distance, in which what a slot already has costs nothing. Returns each cell's cheapest predecessor."""
+    costs = {(0, 0): 0}
+    previous = {}
+    for i in range(len(slots) + 1):
+        in_slot = {word for word, _ in slots[i - 1]} if i else set()
+        for j in range(len(words) + 1):
+            ways = {}
+            if i and j:
+                word, _ = words[j - 1]
+                ways[i - 1, j - 1] = costs[i - 1, j - 1] + (0 if word in in_slot else _SUBSTITUTION_COST)
+            if i:
+                ways[i - 1, j] = costs[i - 1, j] + (0 if NO_WORD in in_slot else _GAP_COST)
+            if j:
+                ways[i, j - 1] = costs[i, j - 1] + _GAP_COST
+            if ways:
+                cheapest = min(ways, key=ways.__getitem__)
+                previous[i, j] = cheapest
+                costs[i, j] = ways[cheapest]
+    return previous

@@ -11,7 +11,7 @@ GAUSSIANS = StateGaussians(
 TREE = RegressionTree(GAUSSIANS, np.array([2, 2, 2]), np.arange(40) // 20)
 
 
-def heard(means, counts):
+def statistics_of(means, counts):
     return Statistics(counts, counts[:, None] * means)
 
 
@@ -31,7 +31,7 @@ def test_statistics_match_a_plain_loop():
 
 def test_each_class_finds_its_own_transform():
     moved = GAUSSIANS.with_transformed_means(RNG.normal(size=(2, 3, 4)), TREE.leaves).means
-    means, transforms = TREE.mllr(statistics := heard(moved, np.full(40, 50.0)), 100, 0)
+    means, transforms = TREE.mllr(statistics := statistics_of(moved, np.full(40, 50.0)), 100, 0)
     np.testing.assert_allclose(means, moved, atol=1e-5)
     assert transforms == 2 and statistics.gain(GAUSSIANS, means) > statistics.gain(
         GAUSSIANS, (means + GAUSSIANS.means) / 2
@@ -41,13 +41,15 @@ def test_each_class_finds_its_own_transform():
 
 @pytest.mark.parametrize("frames", [0, 1, 500])
 def test_too_few_gaussians_or_frames_move_the_means_a_little(frames):
-    means, _ = TREE.mllr(heard(GAUSSIANS.means + 1, frames * np.eye(40)[3]), 100, 300)
+    means, _ = TREE.mllr(statistics_of(GAUSSIANS.means + 1, frames * np.eye(40)[3]), 100, 300)
     shifts = means - GAUSSIANS.means
     assert np.abs(shifts).max() <= 1.5 * bool(frames) and (shifts[3] > 0).all() == bool(frames)
 
 
 def test_map_by_hand():
-    assert map_means(np.array([[0.0], [5.0]]), heard(np.array([[4.0], [9.0]]), np.array([30.0, 0])), 10).tolist() == [
+    assert map_means(
+        np.array([[0.0], [5.0]]), statistics_of(np.array([[4.0], [9.0]]), np.array([30.0, 0])), 10
+    ).tolist() == [
         [3],
         [5],
     ]

@@ -21,7 +21,7 @@ def gaussian(rng, *shape):
     return (rng.normal(size=shape) + 1j * rng.normal(size=shape)).astype(np.complex64)
 
 
-def heard(source, position):
+def in_free_field(source, position):
     """In free field, with equal gains and the mean travel time taken out."""
     distances = np.linalg.norm(MICROPHONES - position, axis=1)
     turns = np.outer((distances - distances.mean()) / 343, np.fft.rfftfreq(len(source), 1 / RATE))
@@ -32,8 +32,8 @@ def scene(position=(0.11, -0.05, 0.35), noise=0.5, seed=0):
     """Bursts of noise for speech, one interferer, and the microphones' hiss."""
     rng, length = np.random.default_rng(seed), LEAD_IN + 2 * RATE
     speech = rng.normal(size=length) * (np.arange(length) > LEAD_IN) * (np.arange(length) % 8000 > 3000)
-    mixed = heard(speech, position) + noise * (
-        heard(rng.normal(size=length), (-2, 1, 0.5)) + 0.3 * rng.normal(size=(6, length))
+    mixed = in_free_field(speech, position) + noise * (
+        in_free_field(rng.normal(size=length), (-2, 1, 0.5)) + 0.3 * rng.normal(size=(6, length))
     )
     return speech, (0.05 * mixed).astype(np.float32)
 
@@ -64,7 +64,7 @@ def test_the_talker_is_found_to_within_the_grid(position):
 
 def test_the_track_follows_a_talker_who_moves():
     rng = np.random.default_rng(0)
-    samples = np.hstack([heard(rng.normal(size=4096), (x, 0.01, 0.25)) for x in np.linspace(-0.2, 0.2, 12)])
+    samples = np.hstack([in_free_field(rng.normal(size=4096), (x, 0.01, 0.25)) for x in np.linspace(-0.2, 0.2, 12)])
     spectrum = spatial.ArraySpectrum.of(Excerpt(samples, RATE, 0, samples.shape[1]), spatial.Stft(1024, 512, "sine"))
     track = srp_mvdr.track_talker(spectrum, MICROPHONES, [0, 2, 3, 4, 5], TABLET.talker)
     np.testing.assert_allclose(track[4:-4, 0], np.linspace(-0.2, 0.2, len(track) - 8), atol=0.05)

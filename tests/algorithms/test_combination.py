@@ -39,7 +39,7 @@ def test_the_weights_by_hand():
 def test_an_expert_is_the_same_alone_and_sees_only_its_streams():
     together, alone = Experts(9, 5, 3, width=8), Experts(9, 5, 3, [[1, 3]], width=8)
     position, features, lengths = together.experts.index([1, 3]), torch.randn(2, 7, 9), torch.tensor([7, 7])
-    for own, shared, users in zip(alone.first, together.first, together.users, strict=True):
+    for own, shared, users in zip(alone.first, together.first, together.experts_of_stream, strict=True):
         own.data = shared[[users.index(position)] if position in users else []]
     alone.later[0].data = together.later[0][[position]]
     changed = features + torch.tensor([0, 0, 0, 1, 1, 1, 0, 0, 0])

@@ -8,7 +8,8 @@ from plain_exemplars import plain_solver
 
 from steps_py.algorithms.arrays import Excerpt
 from steps_py.algorithms.exemplars.dictionary import couple
-from steps_py.algorithms.exemplars.enhance import enhance, noise_frames
+from steps_py.algorithms.exemplars.enhance import enhance
+from steps_py.algorithms.exemplars.own_noise import noise_frames
 from steps_py.algorithms.exemplars.settings import ExemplarOptions
 from steps_py.algorithms.exemplars.solver import solve
 from steps_py.algorithms.exemplars.spaces import exemplar_stft, input_frames, modulation_spectrogram, windows

@@ -28,8 +28,9 @@ class ArraySpectrum:
         for channel, samples in enumerate(excerpt.samples):
             values[:, channel] = stft.analyse(samples).T
         centres = stft.hop * np.arange(values.shape[2])
-        outside = (centres + stft.size // 2 <= excerpt.start) | (centres - stft.size // 2 >= excerpt.end)
-        noise_only = outside & excerpt.context_is_noise
+        is_before = centres + stft.size // 2 <= excerpt.start
+        is_after = centres - stft.size // 2 >= excerpt.end
+        noise_only = (is_before | is_after) & excerpt.context_is_noise
         return ArraySpectrum(values, np.fft.rfftfreq(stft.size, 1 / excerpt.rate), noise_only, stft, length)
 
     @property
@@ -42,22 +43,36 @@ class ArraySpectrum:
 
     def noise_frames(self) -> Flags:
         """The context if there is enough of it, else the quietest frames that are not digital silence."""
+        sounding: Flags = self.values[len(self.hz) // 8].any(axis=0)  # any one bin shows digital silence
+        context: Flags = self.noise_only & sounding
+        if np.count_nonzero(context) >= _FEWEST_NOISE_FRAMES:
+            return context
+        if not sounding.any():
+            sounding = np.ones_like(sounding)
         loudness = self.loudness()
-        sounding: Flags = self.values[len(self.hz) // 8].any(axis=0)
-        known: Flags = self.noise_only & sounding
-        if known.sum() >= _FEWEST_NOISE_FRAMES:
-            return known
-        quiet = loudness <= np.quantile(loudness[sounding] if sounding.any() else loudness, _QUIET_SHARE)
-        return np.asarray(quiet & sounding if sounding.any() else quiet)
+        is_quiet = loudness <= np.quantile(loudness[sounding], _QUIET_SHARE)
+        return np.asarray(is_quiet & sounding)
 
     def loudness(self) -> Floats:
         """Each frame's level over its bins' usual ones, in the band where speech is strong."""
         power = squared(self.values[self.speech_band]).sum(axis=1) + TINY
-        return np.asarray(np.log1p(power / np.exp(np.log(power).mean(axis=1, keepdims=True))).mean(axis=0))
+        geometric_mean = np.exp(np.log(power).mean(axis=1, keepdims=True))
+        return np.asarray(np.log1p(power / geometric_mean).mean(axis=0))
 
 
 def squared(values: Complexes) -> Floats:
+    """The squared magnitudes."""
     return np.square(values.real) + np.square(values.imag)
+
+
+def unit_phases(values: Complexes) -> Complexes:
+    """The phase transform (PHAT): magnitudes become 1."""
+    return np.asarray(values / (np.abs(values) + TINY))
+
+
+def apply_matrices(matrices: Complexes, vectors: Complexes) -> Complexes:
+    """Each bin's matrix times its vector."""
+    return np.asarray((matrices @ vectors[..., None])[..., 0])
 
 
 def covariance(spectrum: Complexes, weights: Floats | Flags) -> Complexes:
@@ -68,23 +83,30 @@ def covariance(spectrum: Complexes, weights: Floats | Flags) -> Complexes:
     return np.asarray(spectrum @ weighted.swapaxes(1, 2), np.complex128)
 
 
-def loaded(matrices: Complexes, share: float) -> Complexes:
+def diagonally_loaded(matrices: Complexes, share: float) -> Complexes:
     """With a share of the mean diagonal added, which keeps duplicated and silent channels solvable."""
     level = np.trace(matrices, axis1=-2, axis2=-1).real / matrices.shape[-1]
-    return np.asarray(matrices + (share * level + TINY)[..., None, None] * np.eye(matrices.shape[-1]))
+    loading = share * level + TINY
+    return np.asarray(matrices + loading[..., None, None] * np.eye(matrices.shape[-1]))
 
 
 def principal_direction(speech: Complexes, noise: Complexes) -> Complexes:
     """The weights of highest output SNR: the top generalised eigenvector, scaled to unit output noise."""
+    # scipy solves such problems one at a time. With the noise whitened it is an ordinary one, for all bins at once.
     whitening = np.linalg.inv(np.linalg.cholesky(noise))
-    back = whitening.conj().swapaxes(1, 2)
-    return np.asarray((back @ np.linalg.eigh(whitening @ speech @ back)[1][..., -1:])[..., 0])
+    adjoint = whitening.conj().swapaxes(1, 2)
+    _, eigenvectors = np.linalg.eigh(whitening @ speech @ adjoint)
+    return apply_matrices(adjoint, eigenvectors[..., -1])
 
 
 def mvdr_weights(steering: Complexes, noise: Complexes) -> Complexes:
-    """Least noise, with unit response to the steering vector."""
-    numerator = np.linalg.solve(noise, steering[..., None])[..., 0]
-    return np.asarray(numerator / (np.sum(steering.conj() * numerator, axis=1, keepdims=True) + TINY))
+    """w = N^-1 d / (d^H N^-1 d): the least noise, with unit response to the steering vector d."""
+    return with_unit_response(np.linalg.solve(noise, steering[..., None])[..., 0], steering)
+
+
+def with_unit_response(weights: Complexes, steering: Complexes) -> Complexes:
+    response = np.sum(steering.conj() * weights, axis=1, keepdims=True)
+    return np.asarray(weights / (response + TINY))
 
 
 def past_frames(spectrum: Complexes, taps: int, delay: int) -> list[Complexes]:
@@ -94,4 +116,6 @@ def past_frames(spectrum: Complexes, taps: int, delay: int) -> list[Complexes]:
 
 
 def apply_weights(weights: Complexes, spectrum: Complexes) -> Complexes:
-    return np.asarray((weights.conj().astype(np.complex64)[:, None] @ spectrum)[:, 0])
+    """w^H y, shaped (bins, frames)."""
+    rows = weights.conj().astype(np.complex64)[:, None]
+    return np.asarray((rows @ spectrum)[:, 0])

@@ -15,9 +15,12 @@ from steps_py.algorithms.compensation.corruption import (
     corrupt,
 )
 from steps_py.algorithms.compensation.moments import Moments, polynomial_moments, taylor_moments
+from steps_py.algorithms.gmm import frame_powers, scoring_factors
+from steps_py.rounding import divide_up
 
 QUIET_SHARE = 0.2  # of an utterance's frames, which start the noise estimate
 SILENT_SHARE = 0.25  # of the prior, which CDCN merges into its noise codeword
+LOUD_QUANTILE = 0.95  # where the levels of the utterance and of the prior are compared
 HALVINGS = 3
 LARGEST_STEP = 3.0  # in any log-Mel band
 # As if this many frames spoke for the current estimate, which settles what the data leave open.
@@ -44,26 +47,28 @@ class Method:
 
 def posteriors(frames: Floats, weights: Floats, noisy: Corrupted) -> Iterator[tuple[Floats, Floats, float]]:
     """Consecutive blocks of frames, each with its posteriors (time, gaussians) and its total log-likelihood."""
-    precisions = 1 / noisy.variances
-    constants = np.log(weights) + 0.5 * (np.log(precisions / (2 * np.pi)) - noisy.means**2 * precisions).sum(axis=1)
-    factors = np.hstack([noisy.means * precisions, -0.5 * precisions, constants[:, None]]).T
-    for block in np.array_split(frames, -(-len(frames) // _FRAMES_AT_ONCE)):
-        scores = np.hstack([block, block**2, np.ones((len(block), 1))]) @ factors
+    factors = scoring_factors(weights, noisy.means, 1 / noisy.variances).T
+    for block in np.array_split(frames, divide_up(len(frames), _FRAMES_AT_ONCE)):
+        scores = frame_powers(block) @ factors
         best = scores.max(axis=1, keepdims=True)
-        shares = np.exp(np.maximum((scores - best).astype(np.float32), -40))
+        relative = (scores - best).astype(np.float32)
+        shares = np.exp(np.maximum(relative, -40))  # exp is slow where it underflows
         totals = shares.sum(axis=1, keepdims=True)
         yield block, shares / totals, float((best + np.log(totals)).sum())
 
 
 def _fit(frames: Floats, clean: Mixture, environment: Environment, cepstra: Cepstra, method: Method) -> Fit:
+    """The E step."""
     noisy = corrupt(clean, environment, cepstra, method.moments, method.keep_variances)
-    sums, total = np.zeros((len(clean.weights), 2 * frames.shape[1] + 1)), 0.0
+    size = frames.shape[1]
+    sums = np.zeros((len(clean.weights), 2 * size + 1))
+    total = 0.0
     for block, shares, log_likelihood in posteriors(frames, clean.weights, noisy):
-        sums += shares.T @ np.hstack([np.ones((len(block), 1)), block, block**2])
+        sums += shares.T @ frame_powers(block).astype(float, copy=False)
         total += log_likelihood
-    counts, first, second = np.split(sums, [1, 1 + frames.shape[1]], axis=1)
-    deviations = first - counts * noisy.means
-    squares = np.maximum(second - (first + deviations) * noisy.means, 0)
+    first_order, second_order, counts = np.split(sums, [size, 2 * size], axis=1)
+    deviations = first_order - counts * noisy.means
+    squares = np.maximum(second_order - (first_order + deviations) * noisy.means, 0)
     return Fit(environment, noisy, total / len(frames), counts[:, 0], deviations, squares)
 
 
@@ -74,74 +79,107 @@ def estimate(frames: Floats, clean: Mixture, cepstra: Cepstra, method: Method, i
     """
     fits = [_fit(frames, clean, _first_guess(frames, clean, cepstra), cepstra, method)]
     for _ in range(iterations):
-        old, new = fits[-1].environment, method.update(fits[-1], clean)
-        moves = np.array([new.channel - old.channel, new.noise_mean - old.noise_mean])
-        longest = min(1.0, LARGEST_STEP / (np.abs(moves @ cepstra.inverse.T).max() + 1e-9))
-        for step in longest * 0.5 ** np.arange(HALVINGS):
-            variance = old.noise_variance * (new.noise_variance / old.noise_variance) ** step
-            tried = Environment(old.channel + step * moves[0], old.noise_mean + step * moves[1], variance)
-            if (fit := _fit(frames, clean, tried, cepstra, method)).log_likelihood > fits[-1].log_likelihood:
+        last = fits[-1]
+        for environment in _shorter_and_shorter_steps(last.environment, method.update(last, clean), cepstra):
+            fit = _fit(frames, clean, environment, cepstra, method)
+            if fit.log_likelihood > last.log_likelihood:
                 fits.append(fit)
                 break
-        else:
+        if fits[-1] is last:
             break
     return fits
 
 
+def _shorter_and_shorter_steps(old: Environment, new: Environment, cepstra: Cepstra) -> Iterator[Environment]:
+    channel_move = new.channel - old.channel
+    noise_move = new.noise_mean - old.noise_mean
+    variance_ratio = new.noise_variance / old.noise_variance
+    largest_move = np.abs(np.array([channel_move, noise_move]) @ cepstra.inverse.T).max()
+    share = min(1.0, LARGEST_STEP / (largest_move + 1e-9))
+    for _ in range(HALVINGS):
+        yield Environment(
+            channel=old.channel + share * channel_move,
+            noise_mean=old.noise_mean + share * noise_move,
+            noise_variance=old.noise_variance * variance_ratio**share,
+        )
+        share /= 2
+
+
 def quiet_frames(levels: Floats) -> Integers:
-    return np.argsort(levels, kind="stable")[: max(1, round(QUIET_SHARE * len(levels)))]
+    count = max(1, round(QUIET_SHARE * len(levels)))
+    return np.argsort(levels, kind="stable")[:count]
 
 
 def _first_guess(frames: Floats, clean: Mixture, cepstra: Cepstra) -> Environment:
     """The noise is the quietest frames. The channel is flat, at the gain that makes the loudest speech the prior's."""
-    level = cepstra.inverse.mean(axis=0)
-    quiet = frames[quiet_frames(frames @ level)]
-    order = np.argsort(clean.means @ level)
-    loud = clean.means[order[np.searchsorted(np.cumsum(clean.weights[order]), 0.95 * clean.weights.sum())]] @ level
-    channel = (np.quantile(frames @ level, 0.95) - loud) * cepstra.matrix.sum(axis=1)
-    floor = 0.1 * clean.variances.min(axis=0) + VARIANCE_FLOOR
-    return Environment(channel, quiet.mean(axis=0), quiet.var(axis=0) + floor)
+    frame_levels = cepstra.levels(frames)
+    prior_levels = cepstra.levels(clean.means)
+    order = np.argsort(prior_levels)
+    loud_gaussian = order[np.searchsorted(np.cumsum(clean.weights[order]), LOUD_QUANTILE * clean.weights.sum())]
+    gain = np.quantile(frame_levels, LOUD_QUANTILE) - prior_levels[loud_gaussian]
+    flat_channel = gain * cepstra.matrix.sum(axis=1)
+    quiet = frames[quiet_frames(frame_levels)]
+    variance_floor = 0.1 * clean.variances.min(axis=0) + VARIANCE_FLOOR
+    return Environment(flat_channel, quiet.mean(axis=0), quiet.var(axis=0) + variance_floor)
 
 
 def _gauss_newton(fit: Fit, clean: Mixture) -> Environment:
-    """Channel and noise mean move together, to where the linearised means fit best."""
-    for_noise, old = fit.noisy.noise_jacobians, fit.environment
-    size, precisions = for_noise.shape[1], 1 / fit.noisy.variances
-    both = np.concatenate([np.eye(size) - for_noise, for_noise], axis=2).reshape(-1, 2 * size)
-    weights = fit.counts[:, None] * precisions
+    """Channel and noise mean move together, to where the linearised means fit best.
+
+    With U = [I - J, J], a Gaussian's Jacobian for the two, and P its precisions, the move solves
+
+        (sum of count U' P U) move = sum of U' P deviations
+    """
+    old = fit.environment
+    size = len(old.channel)
+    for_noise = fit.noisy.noise_jacobians
+    for_channel = np.eye(size) - for_noise
+    jacobians = np.concatenate([for_channel, for_noise], axis=2).reshape(-1, 2 * size)
+    precisions = 1 / fit.noisy.variances
+    weights = (fit.counts[:, None] * precisions).ravel()
+    curvature = (jacobians.T * weights) @ jacobians
     ridge = np.diag(np.tile(RIDGE_FRAMES * clean.weights @ precisions, 2))
-    move = np.linalg.solve((both.T * weights.ravel()) @ both + ridge, both.T @ (fit.deviations * precisions).ravel())
+    gradient = jacobians.T @ (fit.deviations * precisions).ravel()
+    channel_move, noise_move = np.split(np.linalg.solve(curvature + ridge, gradient), 2)
+
     # The noise variance is scaled by how much more, or less, spread the frames show where it matters.
     influence = np.square(for_noise).reshape(-1, size).T
-    seen, expected = influence @ (fit.squares * precisions**2).ravel(), influence @ weights.ravel()
-    ratio = np.clip((seen + 1e-9) / (expected + 1e-9), 0.3, 3)
-    return Environment(
-        old.channel + move[:size], old.noise_mean + move[size:], np.maximum(old.noise_variance * ratio, VARIANCE_FLOOR)
-    )
+    observed_spread = influence @ (fit.squares * precisions**2).ravel()
+    expected_spread = influence @ weights
+    ratio = np.clip((observed_spread + 1e-9) / (expected_spread + 1e-9), 0.3, 3)
+    noise_variance = np.maximum(old.noise_variance * ratio, VARIANCE_FLOOR)
+    return Environment(old.channel + channel_move, old.noise_mean + noise_move, noise_variance)
 
 
 def _cdcn_update(fit: Fit, clean: Mixture) -> Environment:
-    """The noise is the mean of codeword 0's frames; the channel is what the other codewords leave unexplained."""
+    """As in Sphinx-II: the noise is the mean of codeword 0's frames, and the channel what the others leave over."""
     old = fit.environment
-    channel = old.channel + fit.deviations[1:].sum(axis=0) / (fit.counts[1:].sum() + RIDGE_FRAMES)
-    pull = fit.deviations[0] + fit.counts[0] * (fit.noisy.means[0] - old.noise_mean)
-    return Environment(channel, old.noise_mean + pull / (fit.counts[0] + RIDGE_FRAMES), old.noise_variance)
+    channel_move = fit.deviations[1:].sum(axis=0) / (fit.counts[1:].sum() + RIDGE_FRAMES)
+    deviations_from_noise = fit.deviations[0] + fit.counts[0] * (fit.noisy.means[0] - old.noise_mean)
+    noise_move = deviations_from_noise / (fit.counts[0] + RIDGE_FRAMES)
+    return Environment(old.channel + channel_move, old.noise_mean + noise_move, old.noise_variance)
 
 
 def with_noise_codeword(clean: Mixture, cepstra: Cepstra) -> Mixture:
     """CDCN's codebook: the quietest Gaussians merged into one, which comes first."""
-    order = np.argsort(clean.means @ cepstra.inverse.mean(axis=0))
-    silent, spoken = np.split(order, [np.searchsorted(np.cumsum(clean.weights[order]), SILENT_SHARE) + 1])
-    shares = clean.weights[silent] / clean.weights[silent].sum()
+    order = np.argsort(cepstra.levels(clean.means))
+    silent_count = np.searchsorted(np.cumsum(clean.weights[order]), SILENT_SHARE) + 1
+    silent = order[:silent_count]
+    spoken = order[silent_count:]
+    silent_weight = clean.weights[silent].sum()
+    shares = clean.weights[silent] / silent_weight
     mean = shares @ clean.means[silent]
     variance = shares @ (clean.variances[silent] + (clean.means[silent] - mean) ** 2)
-    weights = np.append(clean.weights[silent].sum(), clean.weights[spoken])
-    return Mixture(weights, np.vstack([mean, clean.means[spoken]]), np.vstack([variance, clean.variances[spoken]]))
+    return Mixture(
+        weights=np.append(silent_weight, clean.weights[spoken]),
+        means=np.vstack([mean, clean.means[spoken]]),
+        variances=np.vstack([variance, clean.variances[spoken]]),
+    )
 
 
 METHODS = {
-    "vps": Method(polynomial_moments, False, _gauss_newton),
-    "vts1": Method(taylor_moments, False, _gauss_newton),
-    "vts0": Method(taylor_moments, True, _gauss_newton),
-    "cdcn": Method(taylor_moments, True, _cdcn_update),
+    "vps": Method(polynomial_moments, keep_variances=False, update=_gauss_newton),
+    "vts1": Method(taylor_moments, keep_variances=False, update=_gauss_newton),
+    "vts0": Method(taylor_moments, keep_variances=True, update=_gauss_newton),
+    "cdcn": Method(taylor_moments, keep_variances=True, update=_cdcn_update),
 }

@@ -24,21 +24,23 @@ class Compensator:
     def __init__(self, prior: Mixture, features: Cepstra, method: str, iterations: int, remove_channel: bool) -> None:
         self.cepstra, self.projection = prior_domain(features)
         self.prior = with_noise_codeword(prior, self.cepstra) if method == "cdcn" else prior
-        self.features, self.method = features, METHODS[method]
-        self.iterations, self.remove_channel = iterations, remove_channel
+        self.features = features
+        self.method = METHODS[method]
+        self.iterations = iterations
+        self.remove_channel = remove_channel
 
     def __call__(self, frames: Floats) -> tuple[Floats, Diagnostics]:
-        """Each frame loses the shifts of the Gaussians, weighted by their posteriors."""
+        """The VPS paper's estimate: x = z - sum over the Gaussians k of P(k | z) (noisy mean - clean mean)."""
         projected = frames @ self.projection.T
         fits = estimate(projected, self.prior, self.cepstra, self.method, self.iterations)
-        environment, noisy = fits[-1].environment, fits[-1].noisy
-        channel = self.cepstra.inverse @ environment.channel
-        corrections = (noisy.shifts + self.remove_channel * channel) @ self.features.matrix.T
-        estimated = np.vstack(
-            [shares @ corrections for _, shares, _ in posteriors(projected, self.prior.weights, noisy)]
-        )
-        return frames - estimated, {
-            "noise_level_db": round(NATS_TO_DB * float((self.cepstra.inverse @ environment.noise_mean).mean()), 1),
+        noisy = fits[-1].noisy
+        channel = self.cepstra.inverse @ fits[-1].environment.channel
+        noise = self.cepstra.inverse @ fits[-1].environment.noise_mean
+        band_shifts = noisy.shifts + channel if self.remove_channel else noisy.shifts
+        shifts = band_shifts @ self.features.matrix.T
+        corrections = [shares @ shifts for _, shares, _ in posteriors(projected, self.prior.weights, noisy)]
+        return frames - np.vstack(corrections), {
+            "noise_level_db": round(NATS_TO_DB * float(noise.mean()), 1),
             "channel_gain_db": round(NATS_TO_DB * float(channel.mean()), 1),
             "iterations": len(fits) - 1,
             "log_likelihood_per_frame": round(fits[-1].log_likelihood, 3),

@@ -6,7 +6,13 @@ from typing import Literal
 import numpy as np
 
 from steps_py.algorithms.arrays import Floats
-from steps_py.algorithms.compensation.corruption import Cepstra, Mixture, combine_log_normals, mixed_variances
+from steps_py.algorithms.compensation.corruption import (
+    Cepstra,
+    Mixture,
+    apply_each,
+    combine_log_normals,
+    mixed_variances,
+)
 from steps_py.algorithms.compensation.estimation import METHODS, estimate, quiet_frames
 from steps_py.algorithms.gmm import StateGaussians
 
@@ -23,18 +29,24 @@ def compensate_gaussians(
 
     For estimating the environment, all of the model's Gaussians act as one mixture, so no first pass is needed.
     """
-    size = len(cepstra.matrix)
-    means, variances, observed = (
-        np.split(a, a.shape[1] // size, axis=1) for a in (gaussians.means, 1 / gaussians.precisions, frames)
-    )
+    blocks = frames.shape[1] // len(cepstra.matrix)
+    means = np.split(gaussians.means, blocks, axis=1)
+    variances: list[Floats] = np.split(1 / gaussians.precisions, blocks, axis=1)
+    observed = np.split(frames, blocks, axis=1)
+    statics = observed[0].astype(np.float64)
+
     weights = gaussians.weights * np.repeat(state_counts + 1, np.diff(gaussians.starts))
-    clean, static = Mixture(weights / weights.sum(), means[0], variances[0]), observed[0].astype(np.float64)
-    fit = estimate(static, clean, cepstra, METHODS["vts1" if method == "pmc" else method], iterations)[-1]
+    clean = Mixture(weights / weights.sum(), means[0], variances[0])
+    estimator = METHODS["vts1" if method == "pmc" else method]  # PMC has no estimator of its own
+    fit = estimate(statics, clean, cepstra, estimator, iterations)[-1]
     noisy = combine_log_normals(clean, fit.environment, cepstra) if method == "pmc" else fit.noisy
-    means[0], variances[0] = noisy.means, noisy.variances
-    quiet = quiet_frames(static @ cepstra.inverse.mean(axis=0))
-    for block in range(1, len(means)):
+    means[0] = noisy.means
+    variances[0] = noisy.variances
+
+    # A delta is a small change, so it passes through the speech's Jacobian I - J. The noise's deltas have the mean 0.
+    quiet = quiet_frames(cepstra.levels(statics))
+    for block in range(1, blocks):
         noise_variance = np.square(observed[block][quiet]).mean(axis=0) + 0.1 * variances[block].min(axis=0)
-        means[block] = means[block] - (noisy.noise_jacobians @ means[block][..., None])[..., 0]
+        means[block] = means[block] - apply_each(noisy.noise_jacobians, means[block])
         variances[block] = mixed_variances(variances[block], noise_variance, noisy.noise_jacobians)
     return replace(gaussians, means=np.hstack(means), precisions=1 / np.hstack(variances))

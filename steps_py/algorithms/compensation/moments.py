@@ -15,6 +15,7 @@ _WEIGHTS = _WEIGHTS / _WEIGHTS.sum()
 
 
 def softplus(values: Floats) -> Floats:
+    """log(1 + exp(v)), in a form that cannot overflow and is faster than numpy's logaddexp."""
     return np.asarray(np.maximum(values, 0) + np.log1p(np.exp(-np.abs(values))))
 
 
@@ -26,13 +27,18 @@ def piecewise_cubic(values: Floats) -> Floats:
 
 def taylor_moments(mean: Floats, variance: Floats) -> tuple[Floats, Floats, Floats]:
     """VTS: the tangent at the mean."""
-    return softplus(mean), 0.5 + 0.5 * np.tanh(mean / 2), np.zeros_like(mean)
+    slope = 0.5 + 0.5 * np.tanh(mean / 2)  # the logistic function
+    return softplus(mean), slope, np.zeros_like(mean)
 
 
 def polynomial_moments(mean: Floats, variance: Floats) -> tuple[Floats, Floats, Floats]:
     """VPS: the moments of the piecewise cubic, by Gauss-Hermite quadrature."""
     deviation = np.sqrt(variance).ravel() + 1e-6
     values = piecewise_cubic(mean.ravel() + _NODES[:, None] * deviation)
-    shift, spread = _WEIGHTS @ values, (_WEIGHTS * _NODES) @ values
-    rest = np.maximum(_WEIGHTS @ np.square(values - shift) - spread**2, 0)
-    return shift.reshape(mean.shape), (spread / deviation).reshape(mean.shape), rest.reshape(mean.shape)
+    shift = _WEIGHTS @ values
+    # The best straight line through the values rises by this much for each standard deviation of v.
+    rise = (_WEIGHTS * _NODES) @ values
+    slope = rise / deviation
+    total_variance = _WEIGHTS @ np.square(values - shift)
+    left_over = np.maximum(total_variance - rise**2, 0)
+    return shift.reshape(mean.shape), slope.reshape(mean.shape), left_over.reshape(mean.shape)

@@ -9,7 +9,7 @@ from steps_py.errors import UserError, require
 from steps_py.files import read_versioned, write_json
 
 if TYPE_CHECKING:
-    from steps_py.algorithms.exemplars.dictionary import Dictionary
+    from steps_py.algorithms.exemplars.dictionary import CoupledDictionary
 
 DESCRIPTION = "exemplars.json"
 ARRAYS = ("band_scales", "inputs", "outputs", "sums", "basis", "projected")
@@ -36,7 +36,7 @@ def array_files(directory: Path, space: str) -> dict[str, Path]:
     return files | {"outputs": files["inputs"]} if space == "dft" else files
 
 
-def write_dictionary(directory: Path, dictionary: "Dictionary", rate: int) -> None:
+def write_dictionary(directory: Path, dictionary: "CoupledDictionary", rate: int) -> None:
     import numpy as np
 
     for name, path in array_files(directory, dictionary.space).items():
@@ -47,13 +47,13 @@ def write_dictionary(directory: Path, dictionary: "Dictionary", rate: int) -> No
 
 
 @lru_cache(maxsize=1)
-def load_dictionary(directory: Path, device: str = "cpu") -> "tuple[Dictionary, int]":
+def load_dictionary(directory: Path, device: str = "cpu") -> "tuple[CoupledDictionary, int]":
     """The dictionary, and the rate of the audio that it is for."""
     import numpy as np
     import torch
 
     from steps_py.algorithms.devices import open_device
-    from steps_py.algorithms.exemplars.dictionary import Dictionary
+    from steps_py.algorithms.exemplars.dictionary import CoupledDictionary
 
     about, place, arrays = read_description(directory), open_device(device), {}
     for name, path in array_files(directory, about.space).items():
@@ -65,4 +65,4 @@ def load_dictionary(directory: Path, device: str = "cpu") -> "tuple[Dictionary, 
     sizes = {len(arrays[name]) for name in ("inputs", "outputs", "sums", "projected")}
     if sizes != {about.speech_atoms + about.noise_atoms}:
         raise UserError(f"the files in {directory} do not belong together. Run make-exemplars again.")
-    return Dictionary(about.space, about.frames, about.speech_atoms, **arrays), about.rate
+    return CoupledDictionary(about.space, about.frames, about.speech_atoms, **arrays), about.rate
