@@ -1,5 +1,6 @@
 """The one error that users see, and helpers for its wording."""
 
+import signal
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -23,3 +24,9 @@ def require(path: Path, cure: str) -> Path:
     if not path.exists():
         raise UserError(f"{path} is missing. {cure}")
     return path
+
+
+def describe_exit(code: int) -> str:
+    if code in (-signal.SIGKILL, 128 + signal.SIGKILL):
+        return "was killed (SIGKILL), most likely for memory. Use fewer jobs at once, or ask for more with --mem"
+    return f"died of a signal ({signal.strsignal(-code)})" if code < 0 else f"exited with status {code}"

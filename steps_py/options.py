@@ -6,6 +6,9 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
+# A job's place among those that run beside it, from 0. `Device` spreads jobs over the GPUs by it.
+JOB_POSITION_VARIABLE = "STEPS_PY_JOB_POSITION"
+
 
 def flag_of(name: str) -> str:
     """How a field's name is written on the command line."""

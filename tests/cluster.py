@@ -116,7 +116,7 @@ class Cluster:
         extra = "ram_free ram_free MEMORY <= YES NO 0 0\ngpu gpu INT <= YES YES 0 0\n"
         self.run("qconf", "-Mc", self.file("complexes", self.run("qconf", "-sc") + extra))
         queue = {"qname": "all.q", "hostlist": "localhost", "slots": 4, "load_thresholds": "NONE", "pe_list": "smp"}
-        queue |= {"shell": "/bin/bash", "complex_values": "ram_free=8G,mem_free=8G,gpu=1"}
+        queue |= {"shell": "/bin/bash", "complex_values": "ram_free=8G,mem_free=8G,gpu=2"}
         self.run("qconf", "-Aq", self.file("queue", edited(self.run("qconf", "-sq"), **queue)))
         self.daemon("SGE_ND=1", SGE_BIN / "sge_execd")
         wait_until(lambda: re.search(r"lx-\w+\s*$", self.run("qstat", "-f")))
@@ -141,6 +141,7 @@ class Cluster:
         """.split()
         settings.append(f"NodeName=n1 NodeHostname={HOST} NodeAddr=127.0.0.1 CPUs=4 RealMemory=8000")
         settings.append("PartitionName=shared Nodes=n1 Default=YES MaxTime=INFINITE State=UP")
+        settings.append("PartitionName=short Nodes=n1 MaxTime=1 State=UP")
         self.file("slurm.conf", "\n".join(settings) + "\n")
         self.daemon("slurmctld", "-D")
         self.daemon("slurmd", "-D", "-N", "n1")

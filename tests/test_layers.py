@@ -5,7 +5,7 @@ from helpers import ROOT
 
 FORBIDDEN = {
     "algorithms": "cli|steps|kaldi|jobs|files",
-    "jobs": "cli|steps|algorithms",
+    "jobs": "cli|steps|algorithms|kaldi",
     "kaldi": "cli|steps",
     "text": "cli|steps|kaldi|jobs|algorithms",
     "steps": "cli",

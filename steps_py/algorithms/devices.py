@@ -1,14 +1,22 @@
 """Choosing where, and how precisely, torch computes."""
 
+import os
+
 import torch
 
 from steps_py.errors import UserError
+from steps_py.options import JOB_POSITION_VARIABLE
 
 
-def open_device(name: str, rank: int = 0) -> torch.device:
-    """`auto` is a GPU if there is one. Processes of different `rank` take the visible GPUs in turn."""
+def open_device(name: str, rank: int | None = None) -> torch.device:
+    """`auto` is a GPU if there is one. Jobs take the visible GPUs in turn, by their `rank` if they have one."""
+    if rank is None:
+        rank = int(os.environ.get(JOB_POSITION_VARIABLE, 0))
+    kind = name
+    if name == "auto":
+        kind = "cuda" if torch.cuda.is_available() else "cpu"
     try:
-        device = torch.device(("cuda" if torch.cuda.is_available() else "cpu") if name == "auto" else name)
+        device = torch.device(kind)
         if device.type == "cuda" and device.index is None:
             device = torch.device("cuda", rank % max(1, torch.cuda.device_count()))
         torch.zeros(1, device=device).item()
@@ -25,4 +33,5 @@ def open_device(name: str, rank: int = 0) -> torch.device:
 def has_fast_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return device.type == "cpu" and any(map(torch.cpu.get_capabilities().get, ("avx512_bf16", "amx_bf16")))
+    capabilities = torch.cpu.get_capabilities()
+    return device.type == "cpu" and bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))

@@ -49,6 +49,6 @@ def run(words: tuple[str, ...]) -> None:
     CMD is local (the default), sge or slurm. OPTIONS are --mem, --num-threads, --gpu, --max-jobs-run, --config and
     --pick, as for Kaldi's launchers.
     """
-    from steps_py.jobs.run_pl import run_command_line
+    from steps_py.steps.run_pl import run_command_line
 
     run_command_line(list(words))

@@ -10,6 +10,7 @@ from typing import Protocol
 
 from steps_py.console import warn
 from steps_py.errors import UserError, some
+from steps_py.jobs.gpus import GPU_COUNT_VARIABLE
 from steps_py.jobs.task import Status, Task
 from steps_py.jobs.worker import SECONDS_FOR_LATE_FILES
 
@@ -46,6 +47,17 @@ def thread_limits(threads: int) -> dict[str, str]:
     return {f"{library}_NUM_THREADS": str(threads) for library in libraries}
 
 
+@dataclass(frozen=True)
+class Resources:
+    """What each task may use."""
+
+    threads: int = 1
+    gpus: int = 0
+
+    def environment(self) -> dict[str, str]:
+        return thread_limits(self.threads) | {GPU_COUNT_VARIABLE: str(self.gpus)}
+
+
 def run_tasks(launcher: Launcher, tasks: Sequence[Task], spool: Path, on_wait: Callable[[int], None]) -> None:
     """Run those of the tasks that have not succeeded yet. `on_wait` is told how many are over."""
     unfinished = [task for task in tasks if not task.succeeded()]
@@ -55,25 +67,29 @@ def run_tasks(launcher: Launcher, tasks: Sequence[Task], spool: Path, on_wait: C
         for task in batch:
             task.status_file.unlink(missing_ok=True)
             task.log.parent.mkdir(parents=True, exist_ok=True)
-        array, clean = launcher.submit(batch, spool), False
+        not_submitted = len(unfinished) - start - len(batch)
+        all_succeeded = False
+        array = launcher.submit(batch, spool)
         try:
             for left in _watch(array, batch, failures):
-                on_wait(len(tasks) - len(unfinished) + start + len(batch) - left)
-            clean = not failures
+                on_wait(len(tasks) - not_submitted - left)
+            all_succeeded = not failures
         finally:
-            array.close(cancel=not clean)
+            array.close(cancel=not all_succeeded)
     if failures:
-        count = f"{len(failures)} of {len(tasks)} tasks failed.\n" if len(tasks) > 1 else ""
-        # On a full disk a task may have been unable to say so itself.
-        full = f"\nNo space left for {spool}. Free some, and run again." * (shutil.disk_usage(spool).free < 1 << 20)
-        raise UserError(count + some(failures, 4, "\n") + full)
+        message = some(failures, 4, "\n")
+        if len(tasks) > 1:
+            message = f"{len(failures)} of {len(tasks)} tasks failed.\n{message}"
+        if shutil.disk_usage(spool).free < 1 << 20:  # a task may then have been unable to say so itself
+            message += f"\nNo space left for {spool}. Free some, and run again."
+        raise UserError(message)
 
 
 def _watch(array: Array, tasks: Sequence[Task], failures: list[str]) -> Iterator[int]:
     """Yield the number of tasks left, until there are none."""
     pending = dict(enumerate(tasks))
     over_since: dict[int, float] = {}
-    untold: list[tuple[float, str]] = []
+    unreported: list[tuple[float, str]] = []  # failures, with the time at which they were seen
     pause = 0.05
     while pending:
         endings = array.wait(pause)
@@ -85,16 +101,19 @@ def _watch(array: Array, tasks: Sequence[Task], failures: list[str]) -> Iterator
             status = task.status() if task.status_file.name in present else None
             if status is None and position not in endings:
                 continue
+            waited = now - over_since.setdefault(position, now)
             if status is not None and status.error is None and _files_arrived(task, status):
                 del pending[position]
-            elif cause := _cause_of_failure(status, endings.get(position), now - over_since.setdefault(position, now)):
+            elif cause := _cause_of_failure(status, endings.get(position), waited):
                 del pending[position]
                 failures.append(f"task {task.name}: {cause}\n  log: {task.log}")
-                untold.append((now, failures[-1]))
+                unreported.append((now, failures[-1]))
                 if status is not None and status.error is None:
                     task.status_file.unlink()
-        while pending and untold and now - untold[0][0] > 1:
-            warn(f"{untold.pop(0)[1]}\n  The {len(pending)} other tasks go on, to spare a rerun. Ctrl-C cancels them.")
+        # If the others end within a second too, the final error is enough.
+        while pending and unreported and now - unreported[0][0] > 1:
+            _, failure = unreported.pop(0)
+            warn(f"{failure}\n  The {len(pending)} other tasks go on, to spare a rerun. Ctrl-C cancels them.")
         yield len(pending)
 
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from steps_py.files import digest, write_atomically
-from steps_py.jobs.array import Ending
+from steps_py.jobs.array import Ending, Resources
 from steps_py.jobs.script import job_script
 from steps_py.jobs.task import Task
 
@@ -23,7 +23,7 @@ INDEX = "STEPSPYINDEX"
 @dataclass(frozen=True)
 class ExternalLauncher:
     command: list[str]
-    threads: int
+    resources: Resources
 
     def submit(self, tasks: Sequence[Task], spool: Path) -> "_ExternalArray":
         return _ExternalArray(self, tasks, spool)
@@ -43,8 +43,10 @@ def _shell_safe_folder(spool: Path) -> Path:
 
 class _ExternalArray:
     def __init__(self, launcher: ExternalLauncher, tasks: Sequence[Task], spool: Path) -> None:
-        self.size, self.program = len(tasks), launcher.command[0]
-        self.script = job_script(tasks, spool, "1", launcher.threads)
+        self.size = len(tasks)
+        self.program = launcher.command[0]
+        # The script gets its task's number as its first argument.
+        self.script = job_script(tasks, spool, "1", launcher.resources)
         folder = _shell_safe_folder(spool)
         self.script_file = write_atomically(folder / f"{self.script.batch.stem}.sh", self.script.text)
         log = folder / "log" / f"{self.script.batch.stem}.{INDEX}.log"

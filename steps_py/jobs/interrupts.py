@@ -22,7 +22,8 @@ def _handle(number: int, frame: FrameType | None) -> None:
 
 def unwind_on_signals() -> None:
     for number in _SIGNALS:
-        if (number, signal.getsignal(number)) != (signal.SIGHUP, signal.SIG_IGN):  # respect nohup
+        is_under_nohup = number == signal.SIGHUP and signal.getsignal(number) == signal.SIG_IGN
+        if not is_under_nohup:
             signal.signal(number, _handle)
 
 

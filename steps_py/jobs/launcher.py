@@ -7,13 +7,17 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
 
-from steps_py import resources
 from steps_py.errors import UserError, require
-from steps_py.jobs.array import Launcher
+from steps_py.jobs.array import Launcher, Resources
+from steps_py.jobs.gpus import available_gpus
 from steps_py.jobs.local import LocalLauncher, usable_cores
+from steps_py.options import flag_of
+from steps_py.resources import ROOT
 
 MOST_JOBS = 100_000
 SCHEDULER_CONFIGS = {"sge": "queue.conf", "slurm": "slurm.conf"}
+# Memory is not limited locally, but upstream's scripts pass --mem to any launcher.
+LOCAL_OPTIONS = ("--max-jobs-run", "--num-threads", "--gpu", "--mem")
 # Grid Engine's flags take one value, but for these.
 _VALUES_OF_FLAG = {"-V": 0, "-cwd": 0, "-hard": 0, "-soft": 0, "-notify": 0, "-h": 0, "-pe": 2}
 
@@ -48,30 +52,46 @@ def make_launcher(cmd: str) -> Launcher:
     while words:
         option = take_option(words)
         if option[0].startswith("--"):
-            wanted[option[0][2:].replace("-", "_")] = option[1]
+            wanted[_resource_name(option[0])] = option[1]
         else:
             flags += option
-    threads, limit = _count(wanted, "num_threads") or 1, _count(wanted, "max_jobs_run")
-    if kind == "local":
-        slots = 1 if _count(wanted, "gpu") else max(1, usable_cores() // threads)
-        return LocalLauncher(limit or slots, threads)
+    return _local(wanted, flags) if kind == "local" else _scheduler(kind, wanted, flags)
 
+
+def _resource_name(flag: str) -> str:
+    return flag.removeprefix("--").replace("-", "_")
+
+
+def _local(wanted: dict[str, str], flags: list[str]) -> Launcher:
+    unknown = [flag_of(name) for name in wanted if flag_of(name) not in LOCAL_OPTIONS] + flags
+    if unknown:
+        raise UserError(f"--cmd local does not take {unknown[0]}. Its options are {', '.join(LOCAL_OPTIONS)}.")
+    resources = _resources(wanted)
+    slots = usable_cores() // resources.threads
+    if gpus := _count(wanted, "gpu"):
+        slots = len(available_gpus()) // gpus
+    return LocalLauncher(_count(wanted, "max_jobs_run") or max(1, slots), resources)
+
+
+def _scheduler(kind: str, wanted: dict[str, str], flags: list[str]) -> Launcher:
     from steps_py.jobs.queue_conf import submit_command
     from steps_py.jobs.scheduler import SchedulerLauncher
     from steps_py.jobs.sge import GridEngineArray
     from steps_py.jobs.slurm import SlurmArray
 
+    resources = _resources(wanted)
+    limit = _count(wanted, "max_jobs_run")
     config = Path("conf") / SCHEDULER_CONFIGS[kind]
     if "config" in wanted:
         config = require(Path(wanted.pop("config")), "Check --config in --cmd.")
     elif not config.exists():
-        config = resources.ROOT / config
+        config = ROOT / config
     if kind == "slurm":
         wanted.pop("max_jobs_run", None)  # Slurm takes it as part of --array
     command = submit_command(config, wanted) + flags
     if not shutil.which(command[0]):
         raise UserError(f"--cmd {kind} needs {command[0]}, which is not on PATH. Without a cluster use --cmd local.")
-    return SchedulerLauncher(SlurmArray if kind == "slurm" else GridEngineArray, command, threads, limit)
+    return SchedulerLauncher(SlurmArray if kind == "slurm" else GridEngineArray, command, resources, limit)
 
 
 def _external(program: str, words: list[str]) -> Launcher:
@@ -80,11 +100,19 @@ def _external(program: str, words: list[str]) -> Launcher:
     found = shutil.which(program) or shutil.which(f"utils/{program}")
     if not found:
         raise UserError(f"--cmd: {program} is not on PATH or in utils/. Give its path, or use local, sge or slurm.")
-    wanted = {name[2:].replace("-", "_"): value for name, value in pairwise(words) if name.startswith("--")}
-    return ExternalLauncher([found, *words], _count(wanted, "num_threads") or 1)
+    wanted = {_resource_name(flag): value for flag, value in pairwise(words) if flag.startswith("--")}
+    return ExternalLauncher([found, *words], _resources(wanted))
+
+
+def _resources(wanted: dict[str, str]) -> Resources:
+    # On a cluster the value may also name a kind of card, as `--gpu a100:1` does.
+    gpus = re.search(r"(?:^|:)([0-9]{1,3})$", wanted.get("gpu", ""))
+    return Resources(threads=_count(wanted, "num_threads") or 1, gpus=int(gpus[1]) if gpus else 0)
 
 
 def _count(wanted: dict[str, str], name: str) -> int | None:
-    if name in wanted and not re.fullmatch("[0-9]{1,9}", wanted[name]):
-        raise UserError(f"--{name.replace('_', '-')} takes a whole number, not {wanted[name]!r}.")
-    return int(wanted[name]) if name in wanted else None
+    if name not in wanted:
+        return None
+    if not re.fullmatch("[0-9]{1,9}", wanted[name]):
+        raise UserError(f"{flag_of(name)} takes a whole number, not {wanted[name]!r}.")
+    return int(wanted[name])

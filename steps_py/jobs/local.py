@@ -1,6 +1,7 @@
 """Tasks on this machine, in worker processes that last as long as the step."""
 
 import contextlib
+import itertools
 import os
 import selectors
 import signal
@@ -9,11 +10,12 @@ from collections import deque
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from steps_py.errors import describe_exit
 from steps_py.files import to_json
 from steps_py.jobs import worker
-from steps_py.jobs.array import Ending, thread_limits
+from steps_py.jobs.array import Ending, Resources
 from steps_py.jobs.task import Task
-from steps_py.kaldi.programs import describe_exit
+from steps_py.options import JOB_POSITION_VARIABLE
 
 
 def usable_cores() -> int:
@@ -21,16 +23,17 @@ def usable_cores() -> int:
 
 
 class _Worker:
-    def __init__(self, threads: int) -> None:
+    def __init__(self, resources: Resources, position: int) -> None:
         self.process = subprocess.Popen(
             worker.COMMAND,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | thread_limits(threads),
+            env=os.environ | resources.environment() | {JOB_POSITION_VARIABLE: str(position)},
             start_new_session=True,
         )
         assert self.process.stdin and self.process.stdout
-        self.requests, self.replies = self.process.stdin, self.process.stdout
+        self.requests = self.process.stdin
+        self.replies = self.process.stdout
 
     def send(self, task: Task) -> None:
         with contextlib.suppress(BrokenPipeError):  # a dead worker is noticed by its missing reply
@@ -47,9 +50,14 @@ class _Worker:
 
 
 class LocalLauncher:
-    def __init__(self, slots: int, threads: int) -> None:
-        self.slots, self.threads = slots, threads
+    def __init__(self, slots: int, resources: Resources) -> None:
+        self.slots = slots
+        self.resources = resources
         self.idle: list[_Worker] = []
+        self.positions = itertools.count()
+
+    def take_worker(self) -> _Worker:
+        return self.idle.pop() if self.idle else _Worker(self.resources, next(self.positions))
 
     def submit(self, tasks: Sequence[Task], spool: Path) -> "_LocalArray":
         return _LocalArray(self, tasks)
@@ -69,7 +77,7 @@ class _LocalArray:
     def wait(self, seconds: float) -> Mapping[int, Ending]:
         while self.queued and len(self.busy.get_map()) < self.launcher.slots:
             position, task = self.queued.popleft()
-            process = self.launcher.idle.pop() if self.launcher.idle else _Worker(self.launcher.threads)
+            process = self.launcher.take_worker()
             self.busy.register(process.replies, selectors.EVENT_READ, (position, process))
             process.send(task)
         for key, _ in self.busy.select(seconds):

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from steps_py.errors import UserError
-from steps_py.files import read_text
+from steps_py.files import read_settings
 
 _LINE = re.compile(
     r"command\s+(?P<command>.+)|(?P<kind>option|default)\s+(?P<name>[^=\s]+)=(?P<value>\S+)(?P<flags>.*)"
@@ -19,9 +19,7 @@ def submit_command(config: Path, resources: Mapping[str, str]) -> list[str]:
     command: list[str] = []
     flags: dict[tuple[str, str], list[str]] = {}
     wanted = dict(resources)
-    for number, raw in enumerate(read_text(config).split("\n"), 1):
-        if not (line := raw.partition("#")[0].strip()):
-            continue
+    for number, line in read_settings(config):
         try:
             if not (match := _LINE.fullmatch(line)):
                 raise ValueError("expected `command ...`, `option name=value flags` or `default name=value`")

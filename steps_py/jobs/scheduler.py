@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
-from steps_py.jobs.array import Ending
+from steps_py.jobs.array import Ending, Resources
 from steps_py.jobs.interrupts import interrupts_deferred
 from steps_py.jobs.script import job_script
 from steps_py.jobs.task import Task
@@ -21,7 +21,7 @@ SECONDS_BETWEEN_POLLS = 5
 class SchedulerLauncher:
     array_type: "type[SchedulerArray]"
     command: list[str]
-    threads: int
+    resources: Resources
     max_jobs_run: int | None
 
     def submit(self, tasks: Sequence[Task], spool: Path) -> "SchedulerArray":
@@ -33,12 +33,12 @@ class SchedulerLauncher:
 
 class SchedulerArray(ABC):
     index_variable: ClassVar[str]
-    cancel_program: ClassVar[str]
 
     def __init__(self, launcher: SchedulerLauncher, tasks: Sequence[Task], spool: Path) -> None:
-        self.launcher, self.size = launcher, len(tasks)
+        self.launcher = launcher
+        self.size = len(tasks)
         self.name = "steps-" + re.sub(r"[^A-Za-z0-9_-]", "_", tasks[0].name.rpartition(".")[0] or tasks[0].name)
-        self.script = job_script(tasks, spool, self.index_variable, launcher.threads)
+        self.script = job_script(tasks, spool, self.index_variable, launcher.resources)
         self.endings: dict[int, Ending] = {}
         self.job_id = ""
         self.last_poll = time.monotonic()
@@ -50,6 +50,10 @@ class SchedulerArray(ABC):
     @abstractmethod
     def poll(self) -> None:
         """Ask the scheduler, and note the tasks that are over."""
+
+    @abstractmethod
+    def cancel(self) -> None:
+        """Delete the job."""
 
     def listen(self, seconds: float) -> None:
         time.sleep(seconds)
@@ -72,7 +76,7 @@ class SchedulerArray(ABC):
     def close(self, cancel: bool) -> None:
         if cancel and self.job_id:
             with interrupts_deferred():
-                ask([self.cancel_program, self.job_id])
+                self.cancel()
 
 
 def ask(command: list[str]) -> subprocess.CompletedProcess[str]:

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from steps_py.files import to_json, write_atomically
 from steps_py.jobs import worker
-from steps_py.jobs.array import thread_limits
-from steps_py.jobs.task import Task
-from steps_py.kaldi.programs import PREFIX_VARIABLE
+from steps_py.jobs.array import Resources
+from steps_py.jobs.task import PREFIX_VARIABLE, Task
+from steps_py.options import JOB_POSITION_VARIABLE
 
 # Schedulers pass on little of the environment; these decide which Kaldi, Python code and BLAS kernels run.
 INHERITED = (
@@ -37,7 +37,7 @@ class JobScript:
         return "\n  ".join([fault, *lines[-3:]])
 
 
-def job_script(tasks: Sequence[Task], spool: Path, index_variable: str, threads: int) -> JobScript:
+def job_script(tasks: Sequence[Task], spool: Path, index_variable: str, resources: Resources) -> JobScript:
     batch = spool / f"batch-{uuid.uuid4().hex[:8]}.jsonl"
     write_atomically(batch, b"".join(to_json(task) + b"\n" for task in tasks))
     settings = {name: os.environ[name] for name in INHERITED if name in os.environ}
@@ -48,7 +48,8 @@ def job_script(tasks: Sequence[Task], spool: Path, index_variable: str, threads:
         f"cd {shlex.quote(str(tasks[0].cwd))} || exit 1",
         *(f"export {name}={shlex.quote(value)}" for name, value in settings.items()),
         "if [ -f path.sh ]; then . ./path.sh; fi",
-        *(f"export {name}={value}" for name, value in thread_limits(threads).items()),
+        *(f"export {name}={value}" for name, value in resources.environment().items()),
+        f"export {JOB_POSITION_VARIABLE}=$((steps_py_index - 1))",
         f'exec {shlex.join([*worker.COMMAND, str(batch)])} "$steps_py_index"',
     ]
     return JobScript("\n".join(lines) + "\n", batch)

@@ -23,26 +23,25 @@ _DELETED = re.compile(r"Unable to run job \d+\.(\d+)\D")
 
 class GridEngineArray(SchedulerArray):
     index_variable = "SGE_TASK_ID"
-    cancel_program = "qdel"
     client: subprocess.Popen[bytes] | None = None
     terminal: int | None = None
-    heard = ""
+    output = ""  # what the client has printed, and we have not dealt with
 
     def submit(self) -> str:
         # A site may have no event client to spare for -sync; polling alone still works.
         for synchronous in ("y", "n"):
             self._start_client(["-sync", synchronous, "-terse", "-t", f"1-{self.size}", "-N", self.name])
-            while self.terminal is not None and not _JOB_ID.search(self.heard):
+            while self.terminal is not None and not _JOB_ID.search(self.output):
                 self._read(1)
-            if match := _JOB_ID.search(self.heard):
+            if match := _JOB_ID.search(self.output):
                 return match[1]
             self._stop_client()
-        raise UserError(f"`{' '.join(self.launcher.command)}` failed: {self.heard.strip()}\nCheck conf/queue.conf.")
+        raise UserError(f"`{' '.join(self.launcher.command)}` failed: {self.output.strip()}\nCheck conf/queue.conf.")
 
     def _start_client(self, flags: list[str]) -> None:
         # qsub buffers its output unless it writes to a terminal.
         self.terminal, far_end = pty.openpty()
-        self.heard = ""
+        self.output = ""
         self.client = subprocess.Popen(
             [*self.launcher.command, *flags, "-S", "/bin/bash", "-j", "y", "-o", os.devnull],
             stdin=subprocess.PIPE,
@@ -63,7 +62,7 @@ class GridEngineArray(SchedulerArray):
                 chunk = os.read(self.terminal, 1 << 16)
             except OSError:  # how Linux says that the far end is closed
                 chunk = b""
-            self.heard += chunk.decode(errors="replace")
+            self.output += chunk.decode(errors="replace")
             if not chunk:
                 self._stop_client()
 
@@ -76,15 +75,15 @@ class GridEngineArray(SchedulerArray):
 
     def listen(self, seconds: float) -> None:
         self._read(seconds)
-        for index, how in _EXIT.findall(self.heard):
+        for index, how in _EXIT.findall(self.output):
             if how.endswith("exit code 0"):
                 self.note_ending(int(index) - 1, None)
             else:
                 hint = "; it was deleted, or passed a memory or time limit" if re.search("KILL|137", how) else ""
                 self.note_ending(int(index) - 1, how + hint)
-        for index in _DELETED.findall(self.heard):
+        for index in _DELETED.findall(self.output):
             self.note_ending(int(index) - 1, "was deleted or aborted by Grid Engine")
-        self.heard = self.heard.rpartition("\n")[2]
+        self.output = self.output.rpartition("\n")[2]
 
     def poll(self) -> None:
         listing = ask(["qstat", "-g", "d", "-xml"])
@@ -110,6 +109,9 @@ class GridEngineArray(SchedulerArray):
         details = ask(["qstat", "-j", self.job_id]).stdout
         reason = re.search(rf"^error reason\s+{position + 1}:\s*(.*)", details, re.MULTILINE)
         return f": {reason[1]}" if reason else ""
+
+    def cancel(self) -> None:
+        ask(["qdel", self.job_id])
 
     def close(self, cancel: bool) -> None:
         super().close(cancel)

@@ -11,13 +11,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 
-from steps_py.files import from_json, to_json
+from steps_py.files import converted, from_json
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
 PROGRESS_MARK = "finished utterance"
 LOG_VARIABLE = "STEPS_PY_TASK_LOG"
+PREFIX_VARIABLE = "STEPS_PY_KALDI"  # where our own Kaldi is installed
 
 
 @dataclass(frozen=True)
@@ -30,12 +31,12 @@ class Call(Generic[R]):
 def call(function: Callable[Concatenate[Path, P], R], *args: P.args, **kwargs: P.kwargs) -> Call[R]:
     """Describe a call of a module-level function, whose annotations say how to rebuild its arguments."""
     _, *arguments = inspect.signature(function).bind(Path(), *args, **kwargs).arguments.items()
-    return Call(f"{function.__module__}:{function.__name__}", from_json(to_json(dict(arguments)), dict))
+    return Call(f"{function.__module__}:{function.__name__}", converted(dict(arguments), dict))
 
 
 def call_by_name(function: str, **arguments: Any) -> Call[Any]:
     """For a `module:name` that is slow to import, as all are that need torch. Only its task then does."""
-    return Call(function, from_json(to_json(arguments), dict), by_name=True)
+    return Call(function, converted(arguments, dict), by_name=True)
 
 
 @dataclass(frozen=True)

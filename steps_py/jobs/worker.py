@@ -17,7 +17,8 @@ from pathlib import Path
 from typing import get_type_hints
 
 from steps_py.errors import UserError
-from steps_py.files import from_json, remove, to_json, write_atomically
+from steps_py.files import converted, from_json, remove, to_json, write_atomically
+from steps_py.jobs.gpus import take_requested_gpus
 from steps_py.jobs.task import LOG_VARIABLE, Status, Task
 
 COMMAND = [sys.executable, "-P", "-m", "steps_py.jobs.worker"]
@@ -45,7 +46,7 @@ def _attempt(task: Task) -> Status:
         task.folder.mkdir()
         function = pkgutil.resolve_name(task.call.function)
         hints = get_type_hints(function)
-        arguments = {name: from_json(to_json(value), hints[name]) for name, value in task.call.arguments.items()}
+        arguments = {name: converted(value, hints[name]) for name, value in task.call.arguments.items()}
         value = function(task.folder, **arguments)
         to_json(value)  # fail here, with a traceback in the log, if it cannot be stored
         sys.stdout.flush()
@@ -67,7 +68,9 @@ def _send_output_to(log: Path) -> None:
 
 
 def _serve() -> None:
-    requests, replies = os.fdopen(os.dup(0), "rb"), os.dup(1)
+    # Tasks and their programs get other standard streams, so that they cannot disturb these two.
+    requests = os.fdopen(os.dup(0), "rb")
+    replies = os.dup(1)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     tasks: queue.SimpleQueue[bytes] = queue.SimpleQueue()
 
@@ -94,6 +97,7 @@ def _run_one(batch: Path, index: int) -> bool:
 
 
 if __name__ == "__main__":
+    take_requested_gpus()
     if len(sys.argv) == 1:
         _serve()
     sys.exit(0 if _run_one(Path(sys.argv[1]), int(sys.argv[2])) else 1)

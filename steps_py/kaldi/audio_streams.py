@@ -12,9 +12,9 @@ import tempfile
 from pathlib import Path
 from typing import IO
 
-from steps_py.errors import UserError
+from steps_py.errors import UserError, describe_exit
 from steps_py.kaldi.file_names import path_of
-from steps_py.kaldi.programs import describe_exit, search_path
+from steps_py.kaldi.programs import search_path
 from steps_py.kaldi.tables import archive_of
 
 

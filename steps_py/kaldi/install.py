@@ -9,7 +9,8 @@ from steps_py.console import say
 from steps_py.errors import UserError
 from steps_py.files import write_atomically
 from steps_py.jobs.step import locked
-from steps_py.kaldi.programs import PREFIX_VARIABLE, own_prefix, search_path
+from steps_py.jobs.task import PREFIX_VARIABLE
+from steps_py.kaldi.programs import own_prefix, search_path
 
 KALDI = "kaldi ==5.5.1172 cpu*"
 OPENGRM = "ngram"

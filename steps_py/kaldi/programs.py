@@ -12,10 +12,9 @@ from functools import cache
 from pathlib import Path
 from typing import IO
 
-from steps_py.errors import TruncatedInput, UserError
-from steps_py.jobs.task import LOG_VARIABLE
+from steps_py.errors import TruncatedInput, UserError, describe_exit
+from steps_py.jobs.task import LOG_VARIABLE, PREFIX_VARIABLE
 
-PREFIX_VARIABLE = "STEPS_PY_KALDI"
 Command = Sequence[object]  # words, numbers and paths
 
 
@@ -30,7 +29,8 @@ def search_path() -> str:
     if root := os.environ.get("KALDI_ROOT"):
         base = Path(root).absolute()
         folders = [*sorted(base.glob("src/*bin")), *base.glob("tools/openfst/bin"), *base.glob("bin")]
-    return os.pathsep.join([*map(str, folders), os.environ.get("PATH", os.defpath), str(own_prefix() / "bin")])
+    places = [*folders, os.environ.get("PATH", os.defpath), own_prefix() / "bin"]
+    return os.pathsep.join(str(place) for place in places)
 
 
 @cache
@@ -38,12 +38,6 @@ def find(program: str) -> str:
     if found := shutil.which(program, path=search_path()):
         return found
     raise UserError(f"the program {program} was not found. Run `steps-py install-kaldi`, or set KALDI_ROOT.")
-
-
-def describe_exit(code: int) -> str:
-    if code in (-signal.SIGKILL, 128 + signal.SIGKILL):
-        return "was killed (SIGKILL), most likely for memory. Use fewer jobs at once, or ask for more with --mem"
-    return f"died of a signal ({signal.strsignal(-code)})" if code < 0 else f"exited with status {code}"
 
 
 def flags(**options: object) -> list[str]:
@@ -57,7 +51,15 @@ def flags(**options: object) -> list[str]:
 
 def reading(*commands: Command) -> str:
     """A file name that makes Kaldi read from a pipeline."""
-    return " | ".join(shlex.join([find(str(command[0])), *map(str, command[1:])]) for command in commands) + " |"
+    stages = []
+    for command in commands:
+        program, *arguments = _words(command)
+        stages.append(shlex.join([find(program), *arguments]))
+    return " | ".join(stages) + " |"
+
+
+def _words(command: Command) -> list[str]:
+    return [str(word) for word in command]
 
 
 def gunzipped(*archives: Path) -> str:
@@ -76,7 +78,7 @@ class Pipeline:
     def __init__(
         self, *commands: Command, feed: bool = False, stdout: Path | int | None = None, cwd: Path | None = None
     ) -> None:
-        self.commands = [[str(word) for word in command] for command in commands]
+        self.commands = [_words(command) for command in commands]
         self.processes: list[subprocess.Popen[bytes]] = []
         if LOG_VARIABLE in os.environ:
             print("#", " | ".join(map(shlex.join, self.commands)), file=sys.stderr, flush=True)
@@ -124,10 +126,10 @@ class Pipeline:
         failed = [(command[0], code) for command, code in zip(self.commands, codes, strict=True) if code]
         if failed and not ours_failed:
             # A broken pipe is the effect of a later program's failure.
-            program, code = min(failed, key=lambda failure: failure[1] == -signal.SIGPIPE)
-            raise UserError(
-                "\n  ".join([f"{program} {describe_exit(code)}", *telling_lines(task_log_text(self._log_start))])
-            )
+            causes = [(program, code) for program, code in failed if code != -signal.SIGPIPE]
+            program, code = (causes or failed)[0]
+            messages = telling_lines(task_log_text(self._log_start))
+            raise UserError("\n  ".join([f"{program} {describe_exit(code)}", *messages]))
 
 
 def task_log_text(start: int = 0) -> str:

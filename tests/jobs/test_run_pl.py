@@ -39,7 +39,19 @@ def test_failures_and_picking_them_up(tmp_path):
 
 @pytest.mark.parametrize(
     ("words", "message"),
-    [(["JOB=1:2", "log", "true"], "share the log"), (["JOB=0:2", "JOB", "true"], "start at 1"), (["log"], "usage")],
+    [
+        (["JOB=1:2", "log", "true"], "share the log"),
+        (["JOB=0:2", "JOB", "true"], "start at 1"),
+        (["log"], "usage"),
+        (["JOB=1:1000000000000000000000", "JOB", "true"], "more than 100000 jobs"),
+        (["--max-job-run", "2", "log", "true"], "local does not take --max-job-run"),
+        (["--cmd", "local -q all.q", "log", "true"], "local does not take -q"),
+    ],
 )
 def test_mistakes(tmp_path, words, message):
     assert message in refused("run", *words, cwd=tmp_path)
+
+
+def test_options_for_a_scheduler_are_passed_over_locally(tmp_path):
+    steps("run", "-pe", "smp", 2, "--config", "conf/queue.conf", "--mem", "1G", "log", "touch", "ran", cwd=tmp_path)
+    assert (tmp_path / "ran").exists()

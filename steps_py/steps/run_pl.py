@@ -8,34 +8,24 @@ import tempfile
 import time
 from pathlib import Path
 
-from steps_py.errors import UserError
+from steps_py.errors import UserError, describe_exit
 from steps_py.jobs.array import run_tasks
-from steps_py.jobs.launcher import make_launcher, take_option
+from steps_py.jobs.launcher import MOST_JOBS, make_launcher, take_option
 from steps_py.jobs.task import Task, call
-from steps_py.kaldi.programs import describe_exit, search_path
+from steps_py.kaldi.programs import search_path
 
-_RANGE = re.compile(r"(\w+)=(\d+)(?::(\d+))?")
+_RANGE = re.compile(r"(\w+)=(\d{1,99})(?::(\d{1,99}))?")
 
 
 def run_command_line(arguments: list[str]) -> None:
-    words, options = list(arguments), []
-    cmd, pick, identifier, numbers = "local", "all", "", range(1, 2)
-    while words:
-        if words[0].startswith("-"):
-            option = take_option(words)
-            if option[0] == "--cmd":
-                cmd = option[1]
-            elif option[0] == "--pick":
-                pick = option[1]
-            else:
-                options += option
-        elif not identifier and (match := _RANGE.fullmatch(words[0])):
-            identifier, numbers = match[1], range(int(match[2]), int(match[3] or match[2]) + 1)
-            if not numbers or numbers[0] < 1:
-                raise UserError(f"{words[0]} is no job range. It must start at 1 or above and not run backwards.")
-            words.pop(0)
-        else:
-            break
+    words = list(arguments)
+    options = _take_options(words)
+    identifier = ""
+    numbers = range(1, 2)
+    if words and (match := _RANGE.fullmatch(words[0])):
+        identifier = match[1]
+        numbers = _job_numbers(words.pop(0), int(match[2]), int(match[3] or match[2]))
+        options += _take_options(words)  # as with run.pl, they may also follow the range
     if len(words) < 2:
         raise UserError("usage: steps-py run [--cmd CMD] [OPTIONS] [JOB=1:N] LOG COMMAND...")
     if len(numbers) > 1 and identifier not in words[0]:
@@ -44,19 +34,47 @@ def run_command_line(arguments: list[str]) -> None:
     def for_job(text: str, number: int) -> str:
         return text.replace(identifier, str(number)) if identifier else text
 
-    command = " ".join(map(_as_run_pl_quotes, words[1:]))
-    logs = {number: Path(for_job(words[0], number)).absolute() for number in numbers}
-    picked = {number: log for number, log in logs.items() if _is_picked(log, pick)}
-    _run_jobs(
-        {number: (log, for_job(command, number)) for number, log in picked.items()}, f"{cmd} {shlex.join(options)}"
-    )
+    values = {option[0]: option[-1] for option in options}
+    command = " ".join(_as_run_pl_quotes(word) for word in words[1:])
+    jobs = {}
+    for number in numbers:
+        log = Path(for_job(words[0], number)).absolute()
+        if _is_picked(log, values.get("--pick", "all")):
+            jobs[number] = (log, for_job(command, number))
+    _run_jobs(jobs, _with_options(values.get("--cmd", "local"), options))
+
+
+def _take_options(words: list[str]) -> list[list[str]]:
+    options = []
+    while words and words[0].startswith("-"):
+        options.append(take_option(words))
+    return options
+
+
+def _job_numbers(word: str, first: int, last: int) -> range:
+    if not 1 <= first <= last:
+        raise UserError(f"{word} is no job range. It must start at 1 or above and not run backwards.")
+    if last - first >= MOST_JOBS:
+        raise UserError(f"{word} has more than {MOST_JOBS} jobs. Give each job more of the work.")
+    return range(first, last + 1)
+
+
+def _with_options(cmd: str, options: list[list[str]]) -> str:
+    """Upstream's scripts add options for a scheduler whatever the launcher is, and run.pl passes over them too."""
+    is_local = cmd.split()[:1] == ["local"]
+    for option in options:
+        is_for_scheduler = not option[0].startswith("--") or option[0] in ("--config", "--time")
+        if option[0] not in ("--cmd", "--pick") and not (is_local and is_for_scheduler):
+            cmd += " " + shlex.join(option)
+    return cmd
 
 
 def _run_jobs(jobs: dict[int, tuple[Path, str]], cmd: str) -> None:
     if not jobs:
         return
     launcher = make_launcher(cmd)
-    beside_logs = next(iter(jobs.values()))[0].parent
+    first_log, _ = next(iter(jobs.values()))
+    beside_logs = first_log.parent
     beside_logs.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".run-", dir=beside_logs, ignore_cleanup_errors=True) as spool:
         tasks = [
@@ -90,7 +108,8 @@ def run_shell(folder: Path, command: str) -> None:
     started = time.time()
     print(f"# {command}\n# Started at {time.ctime(started)}\n#", flush=True)
     code = subprocess.call(["bash", "-c", command], env=os.environ | {"PATH": search_path()}, close_fds=False)
-    seconds, threads = round(time.time() - started), os.environ.get("OMP_NUM_THREADS", "1")
+    seconds = round(time.time() - started)
+    threads = os.environ.get("OMP_NUM_THREADS", "1")
     print(f"# Accounting: time={seconds} threads={threads}")
     shell_code = code if code >= 0 else 128 - code
     print(f"# Ended (code {shell_code}) at {time.ctime()}, elapsed time {seconds} seconds", flush=True)
