@@ -18,7 +18,7 @@ _CURE = "Give an output of `steps-py make-exemplars`."
 
 
 @dataclass(frozen=True)
-class Description:
+class DictionaryDescription:
     space: Literal["mel", "dft", "ms"]
     rate: int
     frames: int
@@ -27,8 +27,8 @@ class Description:
     version: int = VERSION
 
 
-def read_description(directory: Path) -> Description:
-    return read_versioned(require(directory / DESCRIPTION, _CURE), Description, VERSION)
+def read_description(directory: Path) -> DictionaryDescription:
+    return read_versioned(require(directory / DESCRIPTION, _CURE), DictionaryDescription, VERSION)
 
 
 def array_files(directory: Path, space: str) -> dict[str, Path]:
@@ -43,7 +43,7 @@ def write_dictionary(directory: Path, dictionary: "CoupledDictionary", rate: int
         if path.stem == name:
             np.save(path, getattr(dictionary, name).numpy())
     counts = dictionary.speech_atoms, len(dictionary.inputs) - dictionary.speech_atoms
-    write_json(directory / DESCRIPTION, Description(dictionary.space, rate, dictionary.frames, *counts))
+    write_json(directory / DESCRIPTION, DictionaryDescription(dictionary.space, rate, dictionary.frames, *counts))
 
 
 @lru_cache(maxsize=1)

@@ -10,7 +10,7 @@ from steps_py.rounding import divide_up
 from steps_py.steps.nnet.example_features import ExampleFeatures
 from steps_py.steps.nnet.labels import UtteranceLabels
 from steps_py.steps.nnet.plan import HybridPlan
-from steps_py.steps.training.augmenter import CHANNELS, QUIET_SNR, Condition, count_noise_kinds
+from steps_py.steps.training.augmenter import CHANNELS, QUIET_SNR, AppliedCondition, count_noise_kinds
 
 
 def auxiliary_target(
@@ -43,7 +43,7 @@ def _phones_in_100_frames(segments: Integers, outputs: int, subsampling: int) ->
     return 100 * int(phones) / max(int(speech_frames), 1)
 
 
-def _augmented_class(name: str, listed_class: int, condition: Condition, plan: HybridPlan) -> int:
+def _augmented_class(name: str, listed_class: int, condition: AppliedCondition, plan: HybridPlan) -> int:
     """One number for the class that a table lists and for what augmentation did. `labels.head_sizes` counts them."""
     if name == "noise" and plan.noises:
         if condition.noise_kind or not listed_class:

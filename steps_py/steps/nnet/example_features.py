@@ -12,7 +12,7 @@ from steps_py.algorithms.nnet.fbank import Fbank
 from steps_py.algorithms.nnet.splicing import cross_fade
 from steps_py.steps.nnet.examples import Example, ExampleStore, Spliced, frames_of
 from steps_py.steps.nnet.plan import HybridPlan
-from steps_py.steps.training.augmenter import Augmenter, Condition
+from steps_py.steps.training.augmenter import AppliedCondition, Augmenter
 
 _WARPS = 15
 
@@ -21,12 +21,12 @@ _WARPS = 15
 class ExampleFeatures:
     values: Tensor  # (frames, inputs)
     clean_values: Tensor | None  # the same without the added noise, if an auxiliary target needs that
-    condition: Condition
+    condition: AppliedCondition
 
 
 def stored_features(store: ExampleStore, pieces: Spliced) -> ExampleFeatures:
     values = np.concatenate([store.features(piece) for piece in pieces])
-    return ExampleFeatures(torch.from_numpy(values), None, Condition())
+    return ExampleFeatures(torch.from_numpy(values), None, AppliedCondition())
 
 
 class AugmentedFeatures:

@@ -32,7 +32,7 @@ def count_noise_kinds(noises: list[Noise]) -> int:
 
 
 @dataclass(frozen=True)
-class Condition:
+class AppliedCondition:
     """What was done to the speech."""
 
     noise_kind: int = 0
@@ -44,7 +44,7 @@ class Condition:
 class AugmentedAudio:
     mixture: Floats
     speech: Floats  # as it is in the mixture, with the room and the microphone
-    condition: Condition
+    condition: AppliedCondition
 
 
 class Augmenter:
@@ -71,7 +71,7 @@ class Augmenter:
         gain = np.float32(2 ** rng.uniform(-1, 1))
         speech = speech * gain + looped_stretch(self._dither, len(speech), rng)
         if not self.noises or rng.random() < self.options.clean_share:
-            return AugmentedAudio(speech, speech, Condition(channel=channel))
+            return AugmentedAudio(speech, speech, AppliedCondition(channel=channel))
 
         kind, noise = self._draw_noise(len(speech), pool, rng)
         snr = rng.uniform(min(self.options.snrs), max(self.options.snrs))
@@ -79,7 +79,7 @@ class Augmenter:
             noise = self._with_second_noise(noise, pool, rng)
         speech_power = float(speech @ speech) / len(speech)
         mixture = speech + noise_gain(speech_power, 1, snr) * noise
-        return AugmentedAudio(mixture, speech, Condition(kind, channel, snr))
+        return AugmentedAudio(mixture, speech, AppliedCondition(kind, channel, snr))
 
     def _through_channel(self, speech: Floats, rng: np.random.Generator) -> tuple[Floats, int]:
         channel = 0
