@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from helpers import refused, rows, steps, wer
+from lattice_costs import acoustic_cost
 
 from steps_py.kaldi.gmm_files import read_gaussians
 from steps_py.kaldi.tables import read_scp
@@ -71,7 +72,8 @@ def test_a_first_pass_serves_and_nothing_falls_back_quietly(digits, noisy, tmp_p
 def test_sat_models_adapt_too(digits, tmp_path):
     inputs = [digits / "sat/graph", digits / "test", digits / "sat/decode_test", tmp_path]
     steps("adapt", "--method", "mllr+map", *inputs)
-    assert wer(tmp_path) <= wer(digits / "sat/decode_test") + 2
+    assert acoustic_cost(tmp_path) < acoustic_cost(digits / "sat/decode_test") - 1.5
+    assert wer(tmp_path) <= wer(digits / "sat/decode_test")
 
 
 @pytest.mark.parametrize(("system", "two_streams"), [("mono", False), ("mono", True), ("sat", True)])

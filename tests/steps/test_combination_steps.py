@@ -45,12 +45,14 @@ def test_combining_bands_beats_the_expert_that_sees_the_noise(digits, bands, tmp
 @pytest.mark.parametrize("method", ["map", "rover", "mbr"])
 def test_a_system_combined_with_itself_and_outvoting_another(digits, tmp_path, method):
     good, other = digits / "sat/decode_test", digits / "mono/decode_test"
-    inputs = [digits / "test", digits / "lang_test", good, good]
-    if method == "map":
-        assert "unlike features" in refused("combine", "--method", method, *inputs, other, tmp_path)
     options = ["--alpha", 1] if method == "rover" else []
-    steps("combine", "--method", method, *options, *inputs, *[good, other] * (method != "map"), tmp_path)
-    assert wer(tmp_path) <= wer(good) + (0 if method != "mbr" else 1)
+    start = ["combine", "--method", method, *options, digits / "test", digits / "lang_test"]
+    if method == "map":
+        assert "unlike features" in refused(*start, good, good, other, tmp_path)
+        steps(*start, good, good, tmp_path)
+    else:
+        steps(*start, other, good, good, good, tmp_path)  # the worse system comes first, where it wins ties
+    assert wer(tmp_path) <= wer(good) < wer(other)
 
 
 def test_mismatches_are_named(digits, bands, tmp_path):

@@ -8,10 +8,14 @@ from helpers import refused, rows, small_data, steps, warble, wer
 
 @pytest.fixture(scope="module")
 def clean(digits, tmp_path_factory):
-    """A prior, monophones with and without CMN, all from clean speech; and a noisy test set."""
+    """A prior, monophones with and without CMN, all from clean speech; and that speech in noise.
+
+    On the few unseen voices of `digits`, these small models make 12% errors without any noise. No compensation can
+    mend those, and they would hide what it does mend.
+    """
     root = tmp_path_factory.mktemp("clean")
     steps("subset-data", digits / "train_clean", root / "train")
-    steps("add-noise", "--noise", "white", "--snrs", 3, digits / "test_clean", root / "noisy")
+    steps("add-noise", "--noise", "white", "--snrs", 10, digits / "train_clean", root / "noisy")
     for name in ("train", "noisy"):
         steps("make-feats", "--use-energy=false", root / name)
     steps("train-prior", "--num-gauss", 64, root / "train", root / "prior")
@@ -26,8 +30,8 @@ def clean(digits, tmp_path_factory):
 def test_feature_compensation_lowers_the_error_rate(clean, tmp_path, method):
     steps("compensate", "--method", *method, clean / "prior", clean / "noisy", data := tmp_path / "data")
     steps("validate-data", data)
-    steps("decode", "--model-dir", clean / "cmn", clean / "cmn/graph", data, tmp_path / "decode")
-    assert wer(tmp_path / "decode") < wer(clean / "cmn/decode")
+    steps("decode", "--lattice-beam", 2, "--model-dir", clean / "cmn", clean / "cmn/graph", data, tmp_path / "decode")
+    assert wer(tmp_path / "decode") < 0.8 * wer(clean / "cmn/decode")
     [first, *_] = json.loads((tmp_path / "decode/chain.json").read_text())["feature_stages"]
     assert (tmp_path / "decode" / first["files"]["prior"]).samefile(clean / "prior/final.dubm")
 

@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 from helpers import command, refused, rows, steps, table, wer, write
+from lattice_costs import acoustic_cost
 
 from steps_py.kaldi.search import DECODED_MARK
 
@@ -63,7 +64,11 @@ def test_speakers_are_adapted_to_on_a_sample_and_decoded_whole(digits, tmp_path)
     inputs = ["--model-dir", digits / "sat", digits / "sat/graph", digits / "dev", tmp_path]
     assert "no lattice" not in steps("decode", "--nj", 1, "--fmllr-frames", 1000, *inputs)
     first, last = ((tmp_path / f"log/{name}.log").read_text().count(DECODED_MARK) for name in ("pass1", "decode"))
-    assert 2 <= first < last == len(table(digits / "dev/text")) and wer(tmp_path) < wer(digits / "sat/decode_dev") + 5
+    assert 2 <= first < last == len(table(digits / "dev/text"))
+    steps("decode", "--nj", 1, "--fmllr-passes", 0, *inputs[:-1], unadapted := tmp_path / "unadapted")
+    gain_from_all_speech = acoustic_cost(unadapted) - acoustic_cost(digits / "sat/decode_dev")
+    assert acoustic_cost(unadapted) - acoustic_cost(tmp_path) > 0.25 * gain_from_all_speech > 0
+    assert wer(tmp_path) < wer(digits / "mono/decode_dev")
 
 
 def test_mismatches_are_refused(digits, tmp_path):

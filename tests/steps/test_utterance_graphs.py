@@ -4,6 +4,7 @@ import shutil
 import numpy as np
 import pytest
 from helpers import refused, steps, table, wer
+from lattice_costs import acoustic_cost
 
 from steps_py.kaldi.programs import gunzipped, output_of
 
@@ -56,11 +57,12 @@ def test_the_first_systems_scores_become_the_graph_costs(digits, tmp_path):
 
 
 def test_adaptation_and_packing_work_on_top(digits, both, tmp_path):
-    assert wer(both) <= wer(digits / "mono/decode_dev")
+    assert wer(both) < wer(digits / "mono/decode_dev")
     graph, inputs = both.parent / "graph", [digits / "dev", both]
     for method in ("regtree-fmllr", "mllr"):
         steps("adapt", "--method", method, "--model-dir", digits / "sat", graph, *inputs, tmp_path / method)
-        assert wer(tmp_path / method) <= wer(both) + 2
+        assert acoustic_cost(tmp_path / method) < acoustic_cost(both) - 0.1
+        assert wer(tmp_path / method) <= wer(both)
     steps("pack", tmp_path / "mllr", tmp_path / "system")
     lines = steps("transcribe", tmp_path / "system", digits / "dev").splitlines()
     assert {key: words for key, _, words in (line.partition(" ") for line in lines)} == best_words(tmp_path / "mllr")
