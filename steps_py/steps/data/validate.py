@@ -130,7 +130,7 @@ _RULES: dict[str, tuple[Callable[[str], object], str]] = {
     "wav.scp": (lambda value: value and value[0] != "~", "a path that does not start with ~, or a command"),
     "utt2dur": (_number_within(0, math.inf), "a positive number of seconds"),
     "reco2dur": (_number_within(0, math.inf), "a positive number of seconds"),
-    "utt2num_frames": (lambda value: value.isdecimal() and int(value), "a positive whole number"),
+    "utt2num_frames": (re.compile(r"0*[1-9][0-9]*").fullmatch, "a positive whole number"),
     "utt2warp": _WARP_RULE,
     "spk2warp": _WARP_RULE,
     "spk2gender": (lambda value: value in ("m", "f"), "m or f"),
