@@ -21,8 +21,8 @@ from steps_py.console import print_table
 from steps_py.files import write_atomically
 from steps_py.kaldi.audio import wav_bytes
 from steps_py.kaldi.datadir import DataDir, format_data_dir
+from steps_py.kaldi.exemplar_files import load_dictionary
 from steps_py.kaldi.split import evenly_spaced
-from steps_py.steps.exemplars.dictionary_dir import load_dictionary
 
 sys.path.append(str(ROOT / "tests"))
 from plain_exemplars import plain_solver

@@ -12,8 +12,8 @@ from steps_py.console import print_table
 from steps_py.jobs.array import thread_limits
 from steps_py.kaldi.model_dir import ModelDir, numbered_files
 from steps_py.kaldi.tables import read_scp, write_table
+from steps_py.recognition.adaptation_options import MllrOptions
 from steps_py.steps.adaptation import observations
-from steps_py.steps.adaptation.options import MllrOptions
 
 
 def main() -> None:

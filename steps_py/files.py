@@ -94,8 +94,12 @@ def converted(value: Any, kind: type[T]) -> T:
     return from_json(to_json(value), kind)
 
 
+def format_json(value: Any) -> bytes:
+    return msgspec.json.format(to_json(value)) + b"\n"
+
+
 def write_json(path: Path, value: Any) -> Path:
-    return write_atomically(path, msgspec.json.format(to_json(value)) + b"\n")
+    return write_atomically(path, format_json(value))
 
 
 class _Versioned(msgspec.Struct):

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from steps_py.cli.main import run_with_plain_errors
 from steps_py.jobs.launcher import Jobs
-from steps_py.jobs.step import Output, open_step
+from steps_py.jobs.output import Output
+from steps_py.jobs.step import open_step
 from steps_py.jobs.task import call
 from steps_py.kaldi.programs import run
 

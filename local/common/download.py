@@ -10,7 +10,8 @@ from typing import NamedTuple
 from steps_py.cli.main import run_with_plain_errors
 from steps_py.console import progress, say
 from steps_py.errors import UserError
-from steps_py.jobs.step import Output, open_step
+from steps_py.jobs.output import Output
+from steps_py.jobs.step import open_step
 
 _MEGABYTE = 2**20
 

@@ -13,7 +13,8 @@ from steps_py.algorithms.arrays import Floats
 from steps_py.cli.main import run_with_plain_errors
 from steps_py.errors import UserError
 from steps_py.files import digest, write_atomically
-from steps_py.jobs.step import Output, open_step
+from steps_py.jobs.output import Output
+from steps_py.jobs.step import open_step
 from steps_py.kaldi.audio import wav_bytes
 from steps_py.kaldi.audio_digests import AudioDigests
 from steps_py.kaldi.datadir import DataDir

@@ -15,7 +15,8 @@ from steps_py.cli.main import run_with_plain_errors
 from steps_py.errors import UserError, require
 from steps_py.files import write_atomically
 from steps_py.jobs.digests import Digest, recordings_digest
-from steps_py.jobs.step import Output, open_step
+from steps_py.jobs.output import Output
+from steps_py.jobs.step import open_step
 from steps_py.kaldi.audio import Recording, resample, wav_bytes
 from steps_py.kaldi.sources import list_audio
 from steps_py.steps.frontend.noise_source import find_noises

@@ -8,7 +8,8 @@ from pathlib import Path
 from steps_py.algorithms.arrays import Floats
 from steps_py.errors import UserError
 from steps_py.jobs import record
-from steps_py.jobs.step import Output, open_step
+from steps_py.jobs.output import Output
+from steps_py.jobs.step import open_step
 from steps_py.kaldi.audio import Recording, resample
 from steps_py.kaldi.datadir import DataDir
 from steps_py.kaldi.sources import Source, read_sources

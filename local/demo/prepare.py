@@ -16,7 +16,8 @@ from steps_py.errors import UserError
 from steps_py.files import read_text, write_atomically
 from steps_py.jobs.digests import content_digest
 from steps_py.jobs.launcher import Jobs
-from steps_py.jobs.step import Output, open_step
+from steps_py.jobs.output import Output
+from steps_py.jobs.step import open_step
 from steps_py.kaldi.audio import resample, wav_bytes
 from steps_py.kaldi.dictionary import Pronunciation, write_dictionary
 from steps_py.kaldi.tables import read_table, write_table

@@ -1,12 +1,12 @@
 from pathlib import Path
 
-from steps_py.cli.decoding import NEEDS_OF_SCORING, Around, score_if_possible
+from steps_py.cli.decoding import NEEDS_OF_SCORING, ModelPlace, score_if_possible
 from steps_py.cli.parsing import step_command
 from steps_py.jobs.launcher import Jobs
 from steps_py.kaldi.datadir import DataDir
 from steps_py.kaldi.lang import Lang
-from steps_py.kaldi.search import SearchOptions
 from steps_py.options import all_need
+from steps_py.recognition.options import SearchOptions
 from steps_py.steps.combination.hypotheses import combine_hypotheses
 from steps_py.steps.combination.options import NEEDS_POSTERIORS, OF_POSTERIORS, CombineOptions
 from steps_py.steps.combination.paste import paste_feats
@@ -38,7 +38,7 @@ def combine(
     sources: list[Path],
     out: Path,
     options: CombineOptions,
-    around: Around,
+    extras: ModelPlace,
     scoring: ScoreOptions,
     jobs: Jobs,
 ) -> None:
@@ -47,7 +47,7 @@ def combine(
     Each IN is a decode of DATA, or a data directory whose features are posteriors, as `forward` writes it.
     """
     if options.method in OF_POSTERIORS:
-        combine_posteriors(graph, DataDir(data), sources, out, around.model_dir, options, jobs)
+        combine_posteriors(graph, DataDir(data), sources, out, extras.model_dir, options, jobs)
     else:
         combine_hypotheses(Lang(graph), DataDir(data), sources, out, options, jobs)
-    score_if_possible(data, graph, out, around, scoring, jobs)
+    score_if_possible(data, graph, out, extras, scoring, jobs)

@@ -2,7 +2,8 @@ from pathlib import Path
 
 from steps_py.cli.parsing import step_command
 from steps_py.jobs.launcher import Jobs
-from steps_py.steps.compensation.compensate import CompensateOptions, compensate
+from steps_py.recognition.options import CompensateOptions
+from steps_py.steps.compensation.compensate import compensate
 from steps_py.steps.compensation.train_prior import PriorOptions, train_prior
 
 

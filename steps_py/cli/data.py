@@ -3,8 +3,8 @@ from pathlib import Path
 from steps_py.cli.parsing import step_command
 from steps_py.console import say
 from steps_py.jobs.launcher import Jobs
+from steps_py.recognition.features.options import FeatureOptions
 from steps_py.steps.data import combine, features, fix, make_data, subset, validate
-from steps_py.steps.data.feature_options import FeatureOptions
 
 
 @step_command("make-data", "AUDIO_DIR [TRANSCRIPTS] OUT")

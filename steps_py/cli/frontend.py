@@ -4,10 +4,10 @@ from steps_py.algorithms.array.settings import BeamformingOptions
 from steps_py.cli.parsing import step_command
 from steps_py.jobs.launcher import Jobs
 from steps_py.kaldi.datadir import DataDir
+from steps_py.recognition.front_ends.denoise import Denoiser
 from steps_py.steps.frontend.add_noise import AddNoiseOptions, add_noise
 from steps_py.steps.frontend.beamform import ArrayInput, beamform
 from steps_py.steps.frontend.conditions import ConditionOptions
-from steps_py.steps.frontend.denoise import Denoiser
 from steps_py.steps.frontend.driver import Reading, enhance
 from steps_py.steps.frontend.simulate_array import SceneOptions, simulate_array
 

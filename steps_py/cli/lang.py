@@ -2,8 +2,9 @@ from pathlib import Path
 
 from steps_py.cli.parsing import step_command
 from steps_py.jobs.launcher import Jobs
+from steps_py.recognition.options import GraphOptions
 from steps_py.steps.lang.format_lm import GrammarOptions, format_lm
-from steps_py.steps.lang.make_graph import GraphOptions, make_graph
+from steps_py.steps.lang.make_graph import make_graph
 from steps_py.steps.lang.prepare_lang import LangOptions, prepare_lang
 from steps_py.steps.lang.utterance_graphs import make_utterance_graphs
 

@@ -81,9 +81,8 @@ class Clearing:
                 set_aside.append(name)
         self._remove_empty_folders(present)
         if set_aside:
-            warn(
-                f"{some(set_aside)} in {self.directory} came from elsewhere or had been changed; moved to {self._backup}"
-            )
+            cause = "came from elsewhere or had been changed"
+            warn(f"{some(set_aside)} in {self.directory} {cause}; moved to {self._backup}")
 
     def copy_to_backup(self, name: str) -> Path:
         """For a file that is about to be rewritten in place. Returns the backup folder."""

@@ -8,10 +8,7 @@ from typing import Any
 
 from steps_py import __version__
 from steps_py.files import digest, read_versioned, write_json
-from steps_py.jobs.digests import as_in_version_1, recordings_digest
-from steps_py.jobs.digests import content_digest as content_digest
-
-stamp_digest = recordings_digest
+from steps_py.jobs.digests import as_in_version_1
 
 FOLDER = ".steps"
 # The record of the step that made the directory. Steps that add to it, such as scoring, have records of their own.

@@ -9,6 +9,7 @@ import os
 import pkgutil
 import shutil
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -17,14 +18,14 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar, get_type_hints
 
 from steps_py.console import progress, quiet, say
-from steps_py.errors import some
+from steps_py.errors import UserError, some
 from steps_py.files import converted, digest, remove, write_atomically
 from steps_py.jobs import record as records
 from steps_py.jobs.array import Launcher, run_tasks
 from steps_py.jobs.launcher import Jobs, make_launcher
 from steps_py.jobs.log_counter import LogCounter
 from steps_py.jobs.logs import LogFolder
-from steps_py.jobs.output import Output as Output
+from steps_py.jobs.output import Output
 from steps_py.jobs.record import MAIN, Origin, Record
 from steps_py.jobs.task import PROGRESS_MARK, Call, Task
 
@@ -89,8 +90,11 @@ class Step:
         """Publish copies of those of the named input files that exist."""
         for name in names:
             if (source_dir / name).is_file():
-                (self.staging / name).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(source_dir / name, self.staging / name)
+                self.copy_file(source_dir / name, name)
+
+    def copy_file(self, source: Path, name: str) -> None:
+        (self.staging / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source, self.staging / name)
 
 
 def _stored_value(task: Task) -> Any:
@@ -175,6 +179,22 @@ def _defaults_of(options: Any) -> dict[str, Any]:
 def _printable(word: str) -> str:
     """JSON cannot hold the bytes of a file name that is not UTF-8."""
     return os.fsencode(word).decode(errors="backslashreplace")
+
+
+def run_without_output(name: str, calls: Sequence[Call[R]], jobs: Jobs, utterances: int = 0) -> list[R]:
+    """The results of tasks that leave no files. Their logs go too, so errors do not point to them."""
+    launcher = make_launcher(jobs.cmd)
+    # Cluster jobs need a folder that their hosts can see.
+    parent = None if jobs.cmd.split()[:1] == ["local"] else Path.cwd()
+    with tempfile.TemporaryDirectory(prefix=f".{name}-", dir=parent) as scratch, progress(name) as show:
+        try:
+            step = Step(Path(scratch), Path(scratch), "", launcher, show)
+            return [done.value for done in step.run(name, calls, utterances)]
+        except UserError as error:
+            lines = [line for line in str(error).split("\n") if scratch not in line or "log: " not in line]
+            raise UserError("\n".join(lines)) from None
+        finally:
+            launcher.close()
 
 
 def publish_files(

@@ -114,10 +114,14 @@ def read_matrices(stream: IO[bytes], name: object = "an archive of matrices") ->
         yield key, reader.floats(axes=2).astype(np.float32, copy=False)
 
 
-def write_matrix(stream: IO[bytes], key: str, rows: int, blocks: Iterable[Floats]) -> None:
-    """An archive entry from consecutive blocks of its rows."""
+def matrix_chunks(rows: int, blocks: Iterable[Floats]) -> Iterator[bytes]:
+    """What follows the key in an archive's entry, from consecutive blocks of the matrix's rows."""
     for position, block in enumerate(blocks):
         if position == 0:
-            shape = _INTEGER.pack(4, rows) + _INTEGER.pack(4, block.shape[1])
-            stream.write(f"{key} ".encode() + _BINARY_MARK + b"FM " + shape)
-        stream.write(np.ascontiguousarray(block, "<f4").data)
+            yield _BINARY_MARK + b"FM " + _INTEGER.pack(4, rows) + _INTEGER.pack(4, block.shape[1])
+        yield block.astype("<f4", copy=False).tobytes()
+
+
+def write_matrix(stream: IO[bytes], key: str, rows: int, blocks: Iterable[Floats]) -> None:
+    stream.write(f"{key} ".encode())
+    stream.writelines(matrix_chunks(rows, blocks))

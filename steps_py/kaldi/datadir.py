@@ -210,7 +210,6 @@ class DataDir:
             return own
         for folder, made in described:
             chain.check_same_features(described[0][1].features, described[0][0], made.features, folder)
-        made = made.moved(folder, self.path)
         return replace(own, features=made.features, feature_stages=made.feature_stages)
 
 

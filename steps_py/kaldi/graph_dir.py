@@ -6,13 +6,15 @@ from pathlib import Path
 from steps_py.console import warn
 from steps_py.errors import UserError, require, some
 from steps_py.files import read_text
-from steps_py.jobs.record import content_digest, read_record
+from steps_py.jobs.digests import content_digest
+from steps_py.jobs.record import read_record
 from steps_py.kaldi.datadir import DataDir
 from steps_py.kaldi.lang import Lang
 from steps_py.kaldi.model_dir import read_info, subsampling_of
-from steps_py.kaldi.tables import Table, read_scp, read_table, write_table
+from steps_py.kaldi.tables import Table, read_scp
 
 GRAPH, UTTERANCE_GRAPHS = "HCLG.fst", "graphs.scp"
+GRAPHS_ARCHIVE = "graphs.ark"
 NOTHING_SAID = "<eps>"  # the key of the graph for utterances that have none of their own
 STALE = (GRAPH, UTTERANCE_GRAPHS, "words.txt", "phones.txt", "phones/silence.csl", "num_pdfs")
 
@@ -55,10 +57,3 @@ class Graphs:
             raise UserError(f"{self.file.parent} was made from the lattices of other data than {data.path}.")
         if missing:
             warn(f"the first system has no lattice for {some(missing)}, which will count as deletions.")
-
-    def of_shard(self, shard: Path) -> Path:
-        """What the search takes for the utterances in this folder."""
-        if not self.per_utterance:
-            return self.file
-        own = {key: self._locations.get(key, self._locations[NOTHING_SAID]) for key in read_table(shard / "utt2spk")}
-        return write_table(shard / UTTERANCE_GRAPHS, own)

@@ -9,7 +9,7 @@ from pathlib import Path
 from steps_py.console import warn
 from steps_py.errors import UserError, require, some
 from steps_py.files import read_text
-from steps_py.jobs.record import content_digest
+from steps_py.jobs.digests import content_digest
 from steps_py.kaldi.dictionary import RESERVED_WORDS
 from steps_py.kaldi.tables import Table, read_symbols
 

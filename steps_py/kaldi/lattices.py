@@ -10,7 +10,7 @@ import numpy as np
 
 from steps_py.algorithms.lattice import Lattice
 from steps_py.kaldi.binary import BinaryReader
-from steps_py.kaldi.programs import Pipeline
+from steps_py.kaldi.programs import Pipeline, gunzipped, output_of
 
 _FST_MAGIC_NUMBER = struct.pack("<i", 2125659606)
 # Version, flags, properties, start state, number of states, number of arcs.
@@ -60,3 +60,8 @@ def _read_lattice(reader: BinaryReader) -> Lattice:
         graph_costs=np.concatenate([arcs["graph_cost"], states["graph_cost"][finals]], dtype=float),
         acoustic_costs=np.concatenate([arcs["acoustic_cost"], states["acoustic_cost"][finals]], dtype=float),
     )
+
+
+def lattice_keys(archive: Path) -> list[str]:
+    depths = output_of(["lattice-depth", f"ark:{gunzipped(archive)}", "ark,t:-"]).decode()
+    return [line.partition(" ")[0] for line in depths.split("\n") if line]

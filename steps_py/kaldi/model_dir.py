@@ -2,14 +2,14 @@
 
 import re
 import tempfile
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 from steps_py.errors import UserError, require
-from steps_py.files import read_text
-from steps_py.jobs.digests import Digest
-from steps_py.jobs.record import content_digest
-from steps_py.kaldi.chain import Chain, check_same_features, read_chain
+from steps_py.files import digest, read_text
+from steps_py.jobs.digests import Digest, content_digest
+from steps_py.kaldi.chain import Chain, Stage, check_same_features, read_chain
 from steps_py.kaldi.datadir import DataDir
 from steps_py.kaldi.network_files import DESCRIPTION, WEIGHTS, network_source_digest, read_description
 from steps_py.kaldi.processing import OPTION_FILES, Processing
@@ -59,13 +59,23 @@ class ModelDir:
         self.network = read_description(path)
         self.subsampling = self.network.subsampling if self.network else 1
         self.is_speaker_adapted = (path / "final.alimdl").exists()
+        self.needs_whole_speakers = False
         # The model for features that have no speaker transform yet.
         self.first_pass_model = self.path / "final.alimdl" if self.is_speaker_adapted else self.model
 
     def digest(self) -> str:
         files = content_digest(self.path / name for name in FILES)
         own_code = network_source_digest(self.network.network) if self.network else ""
+        if scorer := self.own_scorer:
+            own_files = content_digest(Path(path) for path in scorer.files.values())
+            own_code = digest([network_source_digest(scorer.name), scorer.name, scorer.options, own_files])
         return Digest.of([files, own_code], files.in_version_1) if own_code else files
+
+    @property
+    def own_scorer(self) -> Stage | None:
+        """The `module:Class` of the user's that the directory's chain.json names, if it does."""
+        scorer = self.chain.scorer
+        return scorer if scorer and ":" in scorer.name else None
 
     @cached_property
     def chain(self) -> Chain:
@@ -88,12 +98,14 @@ class ModelDir:
             raise
 
     def require_gmm(self, step: str) -> None:
-        if self.network:
+        if self.network or self.own_scorer:
             raise UserError(f"{self.path} holds a network, and {step} works on GMMs.")
 
     def check_features(self, data: DataDir) -> None:
         """Models of other tools have no chain, but the dimension can always be compared."""
         check_same_features(data.read_chain().features, data.path, self.chain.features, self.path)
+        if self.own_scorer:
+            return
         expected = self.info["feature dimension"]
         key = data.utterances[0]
         with tempfile.TemporaryDirectory() as scratch:
@@ -107,3 +119,8 @@ class ModelDir:
                 f"the features of {data.path} come to {found} dimensions, but {self.model} has {expected}. "
                 "Run make-feats with the options that the model was trained with."
             )
+
+
+def model_chain(data: DataDir, kind: str) -> Chain:
+    """What a new model's chain.json says: how its training features were made. Its other files say the rest."""
+    return replace(data.read_chain(), scorer=Stage(kind))

@@ -56,7 +56,7 @@ class Processing:
         return [
             *stages,
             Stage("splice", {"flags": self.splice_opts}),
-            Stage("transform", files={"matrix": "final.mat"}),
+            Stage.of("transform", files={"matrix": self.matrix} if self.matrix else {}),
         ]
 
 

@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -72,18 +73,28 @@ GZIP: Command = ["gzip", "-1", "-n"]
 class Pipeline:
     """Programs joined by pipes. Leaving the `with` block waits for them and fails if any of them did.
 
-    Their messages are passed on to our standard error, which in a task is its log.
+    In a task their messages go to its log. Elsewhere they are shown only if they explain a failure.
+    With `may_find_nothing`, the status 1 with which Kaldi says that it had no result is no failure.
     """
 
     def __init__(
-        self, *commands: Command, feed: bool = False, stdout: Path | int | None = None, cwd: Path | None = None
+        self,
+        *commands: Command,
+        feed: bool = False,
+        stdout: Path | int | None = None,
+        cwd: Path | None = None,
+        may_find_nothing: bool = False,
     ) -> None:
         self.commands = [_words(command) for command in commands]
         self.processes: list[subprocess.Popen[bytes]] = []
-        if LOG_VARIABLE in os.environ:
-            print("#", " | ".join(map(shlex.join, self.commands)), file=sys.stderr, flush=True)
-        self._log_start = os.fstat(2).st_size
+        self._harmless_codes = (0, 1) if may_find_nothing else (0,)
         programs = [find(command[0]) for command in self.commands]
+        self._messages: IO[bytes] | None = None
+        if LOG_VARIABLE in os.environ:
+            print("#", " | ".join(shlex.join(command) for command in self.commands), file=sys.stderr, flush=True)
+        else:
+            self._messages = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115 - closed by finish
+        self.forget_messages()
         with contextlib.ExitStack() as stack:
             last_output = stack.enter_context(stdout.open("wb")) if isinstance(stdout, Path) else stdout
             source: IO[bytes] | int | None = subprocess.PIPE if feed else subprocess.DEVNULL
@@ -94,6 +105,7 @@ class Pipeline:
                     executable=program,
                     stdin=source,
                     stdout=last_output if is_last else subprocess.PIPE,
+                    stderr=self._messages,
                     cwd=cwd,
                     close_fds=False,
                 )
@@ -115,21 +127,44 @@ class Pipeline:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
-        ours_failed = kind is not None and not issubclass(kind, BrokenPipeError | TruncatedInput)
+        # A broken pipe or a short read is the effect of a program's failure, which then says more.
+        if kind is None or issubclass(kind, BrokenPipeError | TruncatedInput):
+            self.finish()
+            return
+        for process in self.processes:
+            process.kill()
+        with contextlib.suppress(UserError):
+            self.finish()
+
+    def forget_messages(self) -> None:
+        """What the programs have said so far has no bearing on a later failure."""
+        if self._messages:
+            self._messages.truncate(0)
+        else:
+            self._log_start = os.fstat(2).st_size
+
+    def finish(self) -> None:
         for stream in filter(None, (self.processes[0].stdin, self.processes[-1].stdout)):
             with contextlib.suppress(BrokenPipeError):
                 stream.close()
-        if ours_failed:
-            for process in self.processes:
-                process.kill()
         codes = [process.wait() for process in self.processes]
-        failed = [(command[0], code) for command, code in zip(self.commands, codes, strict=True) if code]
-        if failed and not ours_failed:
-            # A broken pipe is the effect of a later program's failure.
-            causes = [(program, code) for program, code in failed if code != -signal.SIGPIPE]
-            program, code = (causes or failed)[0]
-            messages = telling_lines(task_log_text(self._log_start))
-            raise UserError("\n  ".join([f"{program} {describe_exit(code)}", *messages]))
+        failed = []
+        for command, code in zip(self.commands, codes, strict=True):
+            if code not in self._harmless_codes:
+                failed.append((command[0], code))
+        with self._messages or contextlib.nullcontext():
+            if failed:
+                # A program that dies of a broken pipe is the victim of a later one.
+                causes = [(program, code) for program, code in failed if code != -signal.SIGPIPE]
+                program, code = (causes or failed)[0]
+                raise UserError("\n  ".join([f"{program} {describe_exit(code)}", *telling_lines(self._said())]))
+
+    def _said(self) -> str:
+        if not self._messages:
+            return task_log_text(self._log_start)
+        self._messages.seek(0)
+        return self._messages.read().decode(errors="replace")
+
 
 
 def task_log_text(start: int = 0) -> str:

@@ -23,7 +23,23 @@ def features_digest(data: DataDir) -> Digest:
             f"the features of {data.path} were in {some(gone, 2)}, now gone. Run `steps-py make-feats {data.path}`."
         )
     check_features_fit_audio(data)
+    return _digest_of_tables(data)
 
+
+def stored_features_digest(data: DataDir) -> Digest | None:
+    """The same without the checks, or None if the archives are gone."""
+    return None if missing_archives(data) else _digest_of_tables(data)
+
+
+def audio_digest(data: DataDir) -> str | None:
+    """Of all utterances, or None unless all of their audio is there."""
+    by_utterance = audio_by_utterance(data)
+    if not by_utterance or not all(files for _, files in by_utterance.values()):
+        return None
+    return digest(sorted((key, found) for key, (found, _) in by_utterance.items()))
+
+
+def _digest_of_tables(data: DataDir) -> Digest:
     # An archive counts by its content and not by its path, so that an experiment can move.
     contents = dict(zip(data.archives, file_digests(data.archives), strict=True))
     entries = []
@@ -45,7 +61,7 @@ def missing_archives(data: DataDir) -> list[str]:
 
 def audio_table(data: DataDir, features: Table) -> Table:
     """The content of AUDIO_TABLE for these new entries of feats.scp."""
-    now = _audio_by_utterance(data)
+    now = audio_by_utterance(data)
     table = {}
     for key, entry in features.items():
         if key in now and now[key][1]:
@@ -68,7 +84,7 @@ def check_features_fit_audio(data: DataDir) -> None:
         return
 
     changed = []
-    for key, (now, files_now) in _audio_by_utterance(data).items():
+    for key, (now, files_now) in audio_by_utterance(data).items():
         then, _, files_then = made_from.get(key, now).partition(" ")
         if then != now and files_then.isdecimal() and files_now >= int(files_then):
             changed.append(key)
@@ -79,7 +95,7 @@ def check_features_fit_audio(data: DataDir) -> None:
         )
 
 
-def _audio_by_utterance(data: DataDir) -> dict[str, tuple[str, int]]:
+def audio_by_utterance(data: DataDir) -> dict[str, tuple[str, int]]:
     try:
         sources = read_sources(data)
     except UserError:  # features serve without a usable wav.scp

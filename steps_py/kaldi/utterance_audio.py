@@ -46,10 +46,26 @@ class ChannelFiles:
         return find_speech_channel(self.read, self.length, self.rate)
 
 
+class SamplesInMemory:
+    """An array shaped (channels, time), in place of a recording."""
+
+    def __init__(self, samples: Floats, rate: int) -> None:
+        self._samples = samples
+        self.rate = rate
+        self.channels, self.length = samples.shape
+
+    def read(self, first: int, last: int) -> Floats:
+        return self._samples[:, first:last].copy()
+
+    @cached_property
+    def speech_channel(self) -> ChannelChoice:
+        return find_speech_channel(self.read, self.length, self.rate)
+
+
 class UtteranceAudio:
     """Positions count from the utterance's first sample; `before` and `after` more samples can be read."""
 
-    def __init__(self, source: Source, recording: Recording | ChannelFiles) -> None:
+    def __init__(self, source: Source, recording: Recording | ChannelFiles | SamplesInMemory) -> None:
         self.source = source
         self.recording = recording
         self.rate = recording.rate

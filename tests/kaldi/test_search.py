@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
+from steps_py.kaldi.search import LATTICES, MOST_FRAMES, SearchOptions, make_lattices
 
 from steps_py.errors import UserError
 from steps_py.kaldi.binary import write_matrix
 from steps_py.kaldi.programs import gunzipped, output_of, run
-from steps_py.kaldi.search import LATTICES, MOST_FRAMES, SearchOptions, make_lattices
 
 TOPOLOGY = """<Topology> <TopologyEntry> <ForPhones> 1 2 </ForPhones>
 <State> 0 <PdfClass> 0 <Transition> 0 0.5 <Transition> 1 0.5 </State> <State> 1 </State>

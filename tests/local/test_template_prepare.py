@@ -7,7 +7,8 @@ from helpers import small_data, table, warble, write
 from local.template.prepare import prepare
 from local.template.sets import split_speakers
 from local.template.vocabulary import words_and_lexicon
-from steps_py.steps.scoring.result import Rate, Result, Setting, warn_if_useless
+from steps_py.kaldi.chain import Setting
+from steps_py.steps.scoring.result import Rate, Result, warn_if_useless
 
 # ruff: noqa: RUF001
 

@@ -5,8 +5,8 @@ from lattice_costs import acoustic_cost
 
 from steps_py.kaldi.gmm_files import read_gaussians
 from steps_py.kaldi.tables import read_scp
+from steps_py.recognition.adaptation_options import AdaptOptions
 from steps_py.steps.adaptation import observations, tasks
-from steps_py.steps.adaptation.options import AdaptOptions
 
 
 @pytest.fixture(scope="module")

@@ -13,13 +13,13 @@ from steps_py.algorithms.channels import ChannelChoice, find_speech_channel, spe
 from steps_py.errors import UserError
 from steps_py.jobs.launcher import Jobs
 from steps_py.kaldi.datadir import DataDir
-from steps_py.steps.data.feature_options import FeatureOptions
+from steps_py.recognition.features.options import FeatureOptions
+from steps_py.recognition.front_ends.denoise import Denoiser
+from steps_py.recognition.front_ends.other_rate import process_at_rate
 from steps_py.steps.data.features import make_feats
 from steps_py.steps.frontend.beamform import Beamformer
-from steps_py.steps.frontend.denoise import Denoiser
 from steps_py.steps.frontend.driver import Reading, enhance
 from steps_py.steps.frontend.noise_source import find_noises
-from steps_py.steps.frontend.other_rate import process_at_rate
 
 
 def without_speech(kind, length, rate):

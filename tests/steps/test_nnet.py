@@ -12,8 +12,8 @@ from steps_py.cli.nnet import train as train_command
 from steps_py.kaldi.binary import read_matrices
 from steps_py.kaldi.network_files import NetworkDescription
 from steps_py.kaldi.programs import Pipeline
+from steps_py.recognition.scorers.stored_model import build_model
 from steps_py.steps.nnet.options import NetworkOptions
-from steps_py.steps.nnet.stored_model import build_model
 
 SMALL = ["--network", "dnn", "--set", "width=96", "--set", "layers=2", "--set", "subsampling=3", "--batch-frames", 1200]
 

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+MOST_CHANNELS = 32
+
 
 @dataclass(frozen=True)
 class TalkerGrid:

@@ -4,14 +4,10 @@ from pathlib import Path
 
 from steps_py.errors import UserError
 from steps_py.jobs.launcher import Jobs
-from steps_py.jobs.step import open_step
-from steps_py.jobs.task import call
-from steps_py.kaldi.chain import Stage
-from steps_py.steps.adaptation import missing_data
-from steps_py.steps.adaptation.adapt_environment import Approximation, check_model_allows, decode_in_environment
+from steps_py.recognition.adaptation_options import AdaptOptions
 from steps_py.steps.adaptation.adapt_to_labels import adapt_to_labels
-from steps_py.steps.adaptation.options import AdaptOptions
-from steps_py.steps.gmm.decoding import Decoding
+from steps_py.steps.adaptation.adapt_to_noise import adapt_to_noise
+from steps_py.steps.decoding.decoding import Decoding
 
 
 def adapt(
@@ -23,13 +19,10 @@ def adapt(
     options: AdaptOptions,
     jobs: Jobs,
 ) -> None:
-    beside = labels if labels and (labels / "final.mdl").exists() else (labels or out).absolute().parent
-    decoding = Decoding(graph_dir, data_dir, model_dir or beside)
+    decoding = Decoding(graph_dir, data_dir, model_dir or _usual_model_dir(labels, out))
     decoding.model.require_gmm("adapt")
-    if options.method in ("vts", "pmc"):
-        _adapt_to_environment(decoding, out, options, jobs)
-    elif options.method == "missing-data":
-        _marginalise(decoding, out, options, jobs)
+    if options.method in ("vts", "pmc", "missing-data"):
+        adapt_to_noise(decoding, out, options, jobs)
     elif labels:
         adapt_to_labels(decoding, labels, out, options, jobs)
     else:
@@ -38,25 +31,8 @@ def adapt(
         )
 
 
-def _adapt_to_environment(decoding: Decoding, out: Path, options: AdaptOptions, jobs: Jobs) -> None:
-    inputs = decoding.digests()
-    check_model_allows(decoding)
-    method: Approximation = "pmc" if options.method == "pmc" else "vps" if options.moments == "vps" else "vts1"
-    with open_step("adapt", decoding.output(out), options, inputs, jobs, check=decoding.check) as step:
-        if step:
-            decoding.split(step, jobs.nj, jobs.nj)
-            decode_in_environment(step, decoding, method, options.iterations, options.only_search())
-            decoding.publish(step, options, [Stage.of(options.method, options)])
-
-
-def _marginalise(decoding: Decoding, out: Path, options: AdaptOptions, jobs: Jobs) -> None:
-    bands, model, search = missing_data.count_bands(decoding), decoding.model.model, options.only_search()
-    with open_step("adapt", decoding.output(out), options, decoding.digests(), jobs, check=decoding.check) as step:
-        if step:
-            decoding.split(step, jobs.nj, jobs.nj)
-            decoding.search(
-                step,
-                "decode",
-                lambda part, graph: call(missing_data.decode_shard, part, model, bands, graph, search),
-            )
-            decoding.publish(step, options, [Stage(options.method)])
+def _usual_model_dir(labels: Path | None, out: Path) -> Path:
+    """Alignments have a copy of their model, and a decode lies within its model's directory."""
+    if labels and (labels / "final.mdl").exists():
+        return labels
+    return (labels or out).absolute().parent

@@ -1,52 +1,80 @@
 """adapt by MLLR, MAP or regression-tree fMLLR, which learn from a first pass or from alignments."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 
 from steps_py.console import warn
 from steps_py.errors import UserError, some
 from steps_py.files import digest, write_delimited
+from steps_py.jobs.digests import content_digest
 from steps_py.jobs.launcher import Jobs
-from steps_py.jobs.record import content_digest
-from steps_py.jobs.step import Step, open_step
-from steps_py.jobs.task import Call, call
-from steps_py.kaldi.chain import Stage, read_chain
+from steps_py.jobs.step import Step
+from steps_py.jobs.task import call
+from steps_py.kaldi.chain import Chain
 from steps_py.kaldi.datadir import DataDir
 from steps_py.kaldi.model_dir import numbered_files
 from steps_py.kaldi.split import even_parts
-from steps_py.kaldi.tables import Table, read_table
-from steps_py.steps.adaptation.observations import Labels
-from steps_py.steps.adaptation.options import AdaptOptions
-from steps_py.steps.gmm.decode_tasks import Features
-from steps_py.steps.gmm.decoding import Decoding
+from steps_py.kaldi.tables import Table
+from steps_py.recognition.adaptation_options import AdaptOptions
+from steps_py.recognition.options import DecodeOptions
+from steps_py.steps.adaptation.observations import AdaptationLabels
+from steps_py.steps.decoding import entries
+from steps_py.steps.decoding.decoding import Decoding
+from steps_py.steps.decoding.earlier import adaptation_from, chain_of_decode
 from steps_py.steps.gmm.speaker_transforms import joined_transforms
 
 SUMMARY = "adaptation.tsv"
+# What cannot be learned again from new audio is kept in this folder of the output.
+_KEPT = "adapted"
 
 
 def adapt_to_labels(decoding: Decoding, labels_dir: Path, out: Path, options: AdaptOptions, jobs: Jobs) -> None:
-    heard = DataDir(options.adaptation_data) if options.adaptation_data else decoding.data
-    labels, transform_dir = Labels(labels_dir, heard, decoding.model), options.transform_dir or labels_dir
-    options = options if labels.is_supervised else replace(options, min_frames=options.frames_needed(wary=True))
+    model = decoding.model
+    labelled_data = DataDir(options.adaptation_data) if options.adaptation_data else decoding.data
+    labels = AdaptationLabels(labels_dir, labelled_data, model)
+    if not labels.is_supervised:
+        options = replace(options, min_frames=options.frames_needed(wary=True))
+    is_repeatable = not labels.is_supervised and not options.adaptation_data
+
+    chain = decoding.chain(options)
+    if is_repeatable:
+        first_pass = replace(chain_of_decode(labels_dir), setting=None)
+        chain = replace(chain, scorer=entries.adapting_entry(model, decoding.lang, options, first_pass))
+    transform_dir = options.transform_dir or labels_dir
     transforms = []
-    if decoding.model.is_speaker_adapted:
+    if model.is_speaker_adapted:
         if options.adaptation_data and not options.transform_dir:
-            raise UserError(f"{decoding.model.path} is a SAT model. Give --transform-dir, a decode of the test data.")
+            raise UserError(f"{model.path} is a SAT model. Give --transform-dir, a decode of the test data.")
         transforms = numbered_files(transform_dir, "trans.{}", "Is it from a SAT model?")
-    owners = _owners(heard, options.per), _owners(decoding.data, options.per)
-    inputs = decoding.digests() | labels.digests() | {"owners": digest(owners), "fmllr": content_digest(transforms)}
+        chain = replace(chain, adaptation=[adaptation_from(transform_dir, _plain_sat_chain(decoding, options))])
 
-    def check() -> None:
-        decoding.check()
-        decoding.model.check_features(heard)
+    labelled_owners = _owners(labelled_data, options.per)
+    owners = _owners(decoding.data, options.per)
+    inputs = labels.digests() | {"owners": digest([labelled_owners, owners]), "fmllr": content_digest(transforms)}
+    builds_on = [labels_dir, labelled_data.path, transform_dir]
+    with decoding.open_step("adapt", out, options, chain, jobs, inputs, builds_on) as step:
+        if not step:
+            return
+        model.check_features(labelled_data)
+        files = _estimate(step, decoding, labels, labelled_owners, sorted(set(owners.values())), options, jobs.nj)
+        scorer = entries.adapted_entry(model, decoding.lang, options, files)
+        joined = joined_transforms(step, transforms, decoding.data)
+        adaptation = [entries.transforms_entry([joined])] if joined else []
+        tail = replace(decoding.tail(chain, options), adaptation=adaptation, scorer=scorer)
+        decoding.search(step, tail, labels={options.per: owners})
 
-    with open_step("adapt", decoding.output(out, labels_dir, heard.path), options, inputs, jobs, check=check) as step:
-        if step:
-            decoding.split(step, jobs.nj, jobs.nj)
-            _run(step, decoding, labels, joined_transforms(step, transforms, decoding.data), *owners, options, jobs)
-            earlier = read_chain(transform_dir).moved(transform_dir, step.out).adaptation if transforms else []
-            settings = Stage.of("", options).options | {"supervised": labels.is_supervised}
-            decoding.publish(step, options, [*earlier, Stage(options.method, settings, {"tree": "regtree"})])
+        if not is_repeatable:
+            for file in files.values():
+                step.keep(file, f"{_KEPT}/{file.name}")
+            kept = {file.stem: f"{_KEPT}/{file.name}" for file in files.values()}
+            chain = replace(chain, scorer=replace(scorer, files=scorer.files | kept))
+        chain.write(step.staging, seen_from=out)
+
+
+def _plain_sat_chain(decoding: Decoding, options: AdaptOptions) -> Chain:
+    """For speakers whose transforms no alignment has given."""
+    search = DecodeOptions(**vars(options.only_search()))
+    return entries.with_own_adaptation(decoding.chain(search), decoding.model, decoding.lang, search)
 
 
 def _owners(data: DataDir, per: str) -> Table:
@@ -59,47 +87,48 @@ def _owners(data: DataDir, per: str) -> Table:
     return {key: table[key] for key in data.utterances}
 
 
-def _run(
+def _estimate(
     step: Step,
     decoding: Decoding,
-    labels: Labels,
-    transforms: Path | None,
-    heard_owners: Table,
-    owners: Table,
+    labels: AdaptationLabels,
+    labelled_owners: Table,
+    owners: list[str],
     options: AdaptOptions,
-    jobs: Jobs,
-) -> None:
-    from steps_py.steps.adaptation import tasks
+    nj: int,
+) -> dict[str, Path]:
+    """The file of each of the owners that has any labelled data."""
+    from steps_py.recognition.mllr import TREE, make_regression_tree
+    from steps_py.steps.adaptation.tasks import estimate
 
-    model, phones, search = decoding.model.model, decoding.lang.file("phones.txt"), options.only_search()
-    grow = call(tasks.make_regression_tree, model, options.classes, decoding.lang.value("phones/silence.csl"))
-    step.keep(tree := step.run_one("regtree", grow).folder / tasks.TREE)
-    observations = labels.observe(step, jobs.nj, options.acwt)
+    model = decoding.model.model
+    grow = call(make_regression_tree, model, options.classes, decoding.lang.value("phones/silence.csl"))
+    tree = step.run_one("regtree", grow).folder / TREE
+    step.keep(tree)
+    observations = labels.observe(step, nj, options.acwt)
+
     # Numbers stand in for the owners, whose names need not suit a file or an archive.
-    names = {owner: f"{number:07d}" for number, owner in enumerate(sorted(set(owners.values())))}
+    numbers = {owner: f"{number:07d}" for number, owner in enumerate(owners)}
     members: dict[str, list[str]] = {}
     for key in observations.features:
-        if heard_owners[key] in names:
-            members.setdefault(names[heard_owners[key]], []).append(key)
-    if options.method == "regtree-fmllr" and (unheard := [owner for owner in names if names[owner] not in members]):
-        raise UserError(f"regtree-fmllr needs adaptation data for {some(unheard)} too. Pool them with --per.")
-    parts = [{name: observations.of(members[name]) for name in part} for part in even_parts(sorted(members), jobs.nj)]
-    estimates = step.run("estimate", [call(tasks.estimate, model, phones, tree, part, options) for part in parts])
-    summaries = {name: summary for done in estimates for name, summary in done.value.items()}
-    rows = {owner: asdict(summaries.get(name, tasks.Summary(0, 0, 0))) for owner, name in names.items()}
+        if labelled_owners[key] in numbers:
+            members.setdefault(numbers[labelled_owners[key]], []).append(key)
+    unlabelled = [owner for owner in owners if numbers[owner] not in members]
+    if options.method == "regtree-fmllr" and unlabelled:
+        raise UserError(f"regtree-fmllr needs adaptation data for {some(unlabelled)} too. Pool them with --per.")
+
+    calls = []
+    for part in even_parts(sorted(members), nj):
+        by_owner = {number: observations.of(members[number]) for number in part}
+        calls.append(call(estimate, model, decoding.lang.file("phones.txt"), tree, by_owner, options))
+    files = {}
+    rows = {owner: {"frames": 0, "transforms": 0, "gaussians_moved_percent": 0.0} for owner in owners}
+    for done in step.run("estimate", calls):
+        for number, adaptation in done.value.items():
+            owner = owners[int(number)]
+            files[owner] = done.folder / adaptation.file
+            rows[owner] = {name: getattr(adaptation, name) for name in rows[owner]}
     _report(rows, options, step)
-    folders = {name: done.folder for done in estimates for name in done.value}
-
-    def decode(features: Features, graph: Path) -> Call[list[str]]:
-        features = replace(features, transforms=transforms)
-        own = {key: names[owners[key]] for key in read_table(features.shard / "utt2spk")}
-        if options.method == "regtree-fmllr":
-            archives = [done.folder / tasks.TRANSFORMS for done in estimates]
-            return call(tasks.decode_with_feature_transforms, features, model, tree, own, archives, graph, search)
-        means = {key: folders[name] / f"{name}.npy" for key, name in own.items() if name in folders}
-        return call(tasks.decode_with_means, features, model, means, graph, search)
-
-    decoding.search(step, "decode", decode)
+    return files
 
 
 def _report(rows: dict[str, dict[str, float]], options: AdaptOptions, step: Step) -> None:

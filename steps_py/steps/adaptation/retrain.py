@@ -6,7 +6,8 @@ from typing import Literal
 
 from steps_py.errors import UserError, some
 from steps_py.jobs.launcher import Jobs
-from steps_py.jobs.step import Output, open_step
+from steps_py.jobs.output import Output
+from steps_py.jobs.step import open_step
 from steps_py.jobs.task import call
 from steps_py.kaldi import model_dir
 from steps_py.kaldi.datadir import DataDir
@@ -75,7 +76,7 @@ def retrain(data_dir: Path, lang_dir: Path, source_dir: Path, out: Path, options
             step.keep(updated.folder / tasks.MODEL, model.name)
         new.publish()
         step.copy(source.path, [name for name in model_dir.FILES if name not in ("final.mdl", "final.alimdl")])
-        source.chain.moved(source.path, step.out).write(step.staging)
+        source.chain.write(step.staging, seen_from=out)
 
 
 def _under_the_same_ids(parallel: DataDir, data: DataDir) -> DataDir:

@@ -9,16 +9,19 @@ from steps_py.console import print_table, warn
 from steps_py.errors import UserError, require
 from steps_py.files import digest, format_lines, write_atomically, write_delimited
 from steps_py.jobs.launcher import Jobs
-from steps_py.jobs.step import Output, Step, open_step
+from steps_py.jobs.output import Output
+from steps_py.jobs.step import Step, open_step
 from steps_py.jobs.task import call
+from steps_py.kaldi.chain import Setting
 from steps_py.kaldi.datadir import DataDir
 from steps_py.kaldi.shards import write_shards
 from steps_py.kaldi.split import even_parts
 from steps_py.options import option
-from steps_py.steps.adaptation.observations import Labels
-from steps_py.steps.adaptation.options import MllrOptions
-from steps_py.steps.gmm.decode_tasks import Features
-from steps_py.steps.gmm.decoding import Decoding
+from steps_py.recognition.adaptation_options import AdaptOptions, MllrOptions
+from steps_py.steps.adaptation.observations import AdaptationLabels
+from steps_py.steps.decoding.decoding import Decoding
+from steps_py.steps.decoding.entries import adapted_entry
+from steps_py.steps.decoding.tasks import StoredUtterances
 from steps_py.steps.scoring import result
 
 TABLE = "sweep.csv"
@@ -33,24 +36,31 @@ class SweepOptions(MllrOptions):
 
 
 def sweep_mllr(
-    graph: Path, data: Path, heard: Path, labels_dir: Path, dev: Path, out: Path, options: SweepOptions, jobs: Jobs
+    graph: Path,
+    data: Path,
+    adaptation_data: Path,
+    labels_dir: Path,
+    dev: Path,
+    out: Path,
+    options: SweepOptions,
+    jobs: Jobs,
 ) -> None:
     decoding = Decoding(graph, data, options.model_dir or graph.absolute().parent)
     decoding.model.require_gmm("sweep-mllr")
     if decoding.model.is_speaker_adapted or not options.utterances or not options.classes:
         raise UserError("sweep-mllr needs a model without SAT, and at least one of --utterances and of --classes.")
-    labels = Labels(labels_dir, DataDir(heard), decoding.model)
+    labels = AdaptationLabels(labels_dir, DataDir(adaptation_data), decoding.model)
     options = replace(options, min_frames=options.frames_needed(wary=not labels.is_supervised))
     setting = result.read_result(require(dev / result.FILE, "Give a scored decode of development data.")).setting
     inputs = decoding.digests() | labels.digests() | {"scoring": digest([setting, decoding.data.need("text")])}
-    output = Output(out, TABLE, sources=[graph, data, heard, labels_dir, dev])
+    output = Output(out, TABLE, sources=[graph, data, adaptation_data, labels_dir, dev])
     with open_step("sweep-mllr", output, options, inputs, jobs, check=decoding.check) as step:
         if step:
             _sweep(step, decoding, labels, setting, options, jobs)
 
 
 def _sweep(
-    step: Step, decoding: Decoding, labels: Labels, setting: result.Setting, options: SweepOptions, jobs: Jobs
+    step: Step, decoding: Decoding, labels: AdaptationLabels, setting: Setting, options: SweepOptions, jobs: Jobs
 ) -> None:
     from steps_py.steps.adaptation import sweep_tasks as tasks
 
@@ -70,15 +80,17 @@ def _sweep(
     estimate = call(tasks.estimate_all, model, lang, additions, observations.of(order[usable:]), classes, options)
     estimated = step.run_one("estimate", estimate)
     [shard] = write_shards(decoding.data, [decoding.data.utterances], step.work / "shards")
-    fixed = (
-        Features(shard.folder, decoding.model.processing),
-        model,
-        decoding.graphs.of_shard(shard.folder),
-        options.only_search(),
-    )
-    files = [estimated.folder / point.file for point in estimated.value]
+    tail = decoding.tail(decoding.chain(options), options)
+    tails = []
+    for point in estimated.value:
+        scorer = adapted_entry(
+            decoding.model, decoding.lang, AdaptOptions(per="all"), {"all": estimated.folder / point.file}
+        )
+        tails.append(replace(tail, scorer=scorer))
+    utterances = StoredUtterances.of_shard(shard.folder)
     calls = [
-        call(tasks.count_errors, list(part), *fixed, decoding.data.path, setting) for part in even_parts(files, jobs.nj)
+        call(tasks.count_errors, list(part), utterances, decoding.data.path, lang, setting)
+        for part in even_parts(tails, jobs.nj)
     ]
     counts = [count for done in step.run("decode", calls) for count in done.value]
     rows = [

@@ -5,16 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from steps_py.algorithms.adaptation import Statistics
+from steps_py.kaldi.chain import Chain, Setting
 from steps_py.kaldi.datadir import DataDir
 from steps_py.kaldi.lang import Lang
-from steps_py.kaldi.search import LATTICES, SearchOptions
-from steps_py.steps.adaptation.observations import Observations
-from steps_py.steps.adaptation.options import MllrOptions
-from steps_py.steps.adaptation.tasks import TREE, Adapter, decode_with_means, make_regression_tree
-from steps_py.steps.gmm.decode_tasks import Features
+from steps_py.recognition.adaptation_options import MllrOptions
+from steps_py.recognition.mllr import TREE, Adapter, Observations, make_regression_tree
+from steps_py.steps.decoding.tasks import LATTICES, StoredUtterances, decode_shard
 from steps_py.steps.scoring.references import reference_words
-from steps_py.steps.scoring.result import Setting
 from steps_py.steps.scoring.tasks import best_word_sequences
 from steps_py.steps.scoring.word_errors import Counts, align_words
 
@@ -43,14 +40,17 @@ def estimate_all(
 ) -> list[Point]:
     """Each adaptation set is the one before and an addition."""
     lang = Lang(lang_dir)
-    adapter, trees = Adapter(model, lang.file("phones.txt"), folder), {}
+    adapter = Adapter(model, lang.file("phones.txt"))
+    trees = {}
     for count in classes:
         make_regression_tree(folder, model, count, lang.value("phones/silence.csl"))
         trees[count] = adapter.tree(folder / TREE)
-    judge = adapter.accumulate(held_out, Statistics.empty(adapter.gaussians))
-    statistics, utterances, points = Statistics.empty(adapter.gaussians), 0, []
+    judge = adapter.accumulate(folder, held_out, adapter.new_statistics())
+    statistics = adapter.new_statistics()
+    utterances = 0
+    points = []
     for addition in additions:
-        frames = round(adapter.accumulate(addition, statistics).counts.sum())
+        frames = round(adapter.accumulate(folder, addition, statistics).counts.sum())
         utterances += len(addition.features)
         for count, tree in trees.items():
             means, transforms = tree.mllr(statistics, options.frames_needed(), options.prior_frames)
@@ -60,21 +60,18 @@ def estimate_all(
 
 
 def count_errors(
-    folder: Path,
-    means: list[Path],
-    features: Features,
-    model: Path,
-    graph: Path,
-    search: SearchOptions,
-    data_dir: Path,
-    setting: Setting,
+    folder: Path, tails: list[Chain], utterances: StoredUtterances, data_dir: Path, lang_dir: Path, setting: Setting
 ) -> list[tuple[int, int]]:
-    """Errors and words for each file of means."""
-    lang, counts = Lang(graph.parent), []
-    references, spelling = reference_words(DataDir(data_dir), lang, []), {n: word for word, n in lang.words.items()}
-    for file in means:
-        decode_with_means(folder, features, model, dict.fromkeys(references, file), graph, search)
-        found = {key: [spelling[n] for n in path] for key, [path] in best_word_sequences(folder / LATTICES, [setting])}
+    """Errors and words for each chain."""
+    lang = Lang(lang_dir)
+    references = reference_words(DataDir(data_dir), lang, [])
+    spelling = {number: word for word, number in lang.words.items()}
+    counts = []
+    for tail in tails:
+        decode_shard(folder, tail, utterances, "cpu")
+        found = {}
+        for key, [path] in best_word_sequences(folder / LATTICES, [setting]):
+            found[key] = [spelling[number] for number in path]
         total = Counts.total([Counts.of(align_words(words, found.get(key, []))) for key, words in references.items()])
         counts.append((total.errors, total.words))
     return counts

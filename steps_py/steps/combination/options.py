@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from steps_py.kaldi.search import SearchOptions
 from steps_py.options import option, when
+from steps_py.recognition.options import SearchOptions
 from steps_py.steps.combination.experts import CHOICE_HELP
 
 OF_POSTERIORS = ("sum", "product", "full")

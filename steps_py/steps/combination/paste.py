@@ -7,10 +7,11 @@ from steps_py.files import digest
 from steps_py.jobs.launcher import Jobs
 from steps_py.jobs.step import open_step
 from steps_py.jobs.task import call
-from steps_py.kaldi.chain import Chain
+from steps_py.kaldi.chain import Chain, Stage
 from steps_py.kaldi.programs import run
 from steps_py.kaldi.tables import Table
-from steps_py.steps.data.derived import STORE, Streams, frame_counts, side_by_side
+from steps_py.steps.data.derived import STORE, Streams, frame_counts
+from steps_py.steps.decoding.tasks import side_by_side
 
 
 def paste_feats(directories: Sequence[Path], out: Path, jobs: Jobs) -> None:
@@ -18,8 +19,7 @@ def paste_feats(directories: Sequence[Path], out: Path, jobs: Jobs) -> None:
     inputs = streams.digests() | {"place": digest(out.resolve())}
     with open_step("paste-feats", streams.output(out), {}, inputs, jobs, check=streams.check) as step:
         if step:
-            chains = [data.read_chain().moved(data.path, step.out).features for data in streams.all]
-            made = Chain(features=[stage for chain in chains for stage in chain] if all(chains) else [])
+            made = Chain(features=[Stage.of("paste", inputs=streams.chains())])
             streams.publish(step, "paste", [call(paste, part) for part in streams.parts(step, jobs.nj)], made)
 
 

@@ -1,15 +1,12 @@
 """compensate: features with the noise taken out, by VPS, VTS or CDCN."""
 
-import os
 import subprocess
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 from steps_py.errors import UserError, require
 from steps_py.files import digest, write_delimited
+from steps_py.jobs.digests import content_digest
 from steps_py.jobs.launcher import Jobs
-from steps_py.jobs.record import content_digest
 from steps_py.jobs.step import open_step
 from steps_py.jobs.task import call, report_progress
 from steps_py.kaldi.chain import Chain, Stage, check_same_features, read_chain
@@ -18,28 +15,20 @@ from steps_py.kaldi.programs import Pipeline
 from steps_py.kaldi.shards import write_shards
 from steps_py.kaldi.split import even_parts
 from steps_py.kaldi.stored_features import features_digest
-from steps_py.options import option, when
-from steps_py.steps.compensation.feature_domain import cepstra_of, log_mel_stage
+from steps_py.recognition.features.log_mel import log_mel_stage
+from steps_py.recognition.options import CompensateOptions
 from steps_py.steps.compensation.train_prior import PRIOR
 from steps_py.steps.data.feature_store import STORE_FEATURES, publish_features
 from steps_py.steps.data.output import data_output, referenced_files, stage_files
+from steps_py.steps.provenance import current_chain
 
 Row = dict[str, str | int | float]
 
 
-@dataclass(frozen=True)
-class CompensateOptions:
-    method: Literal["vps", "vts", "cdcn"] = option("vps", "How the effect of noise on a Gaussian is approximated.")
-    order: int = option(
-        1, "vts: 0 moves only the means, 1 the variances too.", low=0, high=1, needs=[when("method", "vts")]
-    )
-    iterations: int = option(4, "EM iterations on each utterance.", low=0, high=200)
-    remove_channel: bool = option(False, "Also subtract each utterance's channel, for models without CMVN.")
-
-
 def compensate(prior_dir: Path, source: Path, out: Path, options: CompensateOptions, jobs: Jobs) -> None:
     prior, data = require(prior_dir / PRIOR, "`steps-py train-prior` writes it.").absolute(), DataDir(source)
-    features, chain = features_digest(data), data.read_chain()
+    features = features_digest(data)
+    chain = current_chain(data)
     stage = log_mel_stage(chain.features, source)
     check_same_features([stage], source, [log_mel_stage(read_chain(prior_dir).features, prior_dir)], prior_dir)
     if chain.feature_stages:
@@ -49,28 +38,25 @@ def compensate(prior_dir: Path, source: Path, out: Path, options: CompensateOpti
     }
     texts = format_data_dir(tables) | data.plain_files(data.utterances)
     inputs = {"features": features, "prior": content_digest([prior]), "tables": digest([texts, out.resolve()])}
+    entry = Stage.of("compensate", vars(options) | {"features": stage}, {"prior": prior})
     output = data_output(out, [source, prior_dir, *data.archives, *referenced_files(tables)])
     with open_step("compensate", output, options, inputs, jobs) as step:
         if not step:
             return
         shards = write_shards(data, even_parts(data.utterances, jobs.nj), step.work / "shards")
-        calls = [call(compensate_shard, shard.folder, prior, stage, options) for shard in shards]
+        calls = [call(compensate_shard, shard.folder, entry) for shard in shards]
         parts = step.run("compensate", calls, len(data.utterances))
         stage_files(step, texts)
-        done = Stage("compensate", vars(options), {"prior": os.path.relpath(prior, step.out)})
-        publish_features(step, [part.folder for part in parts], data, Chain(features=[stage], feature_stages=[done]))
+        publish_features(step, [part.folder for part in parts], data, Chain(features=[stage], feature_stages=[entry]))
         write_delimited(step.staging / "diagnostics.tsv", [row for part in parts for row in part.value])
 
 
-def compensate_shard(folder: Path, shard: Path, prior: Path, stage: Stage, options: CompensateOptions) -> list[Row]:
-    from steps_py.algorithms.compensation.features import Compensator
+def compensate_shard(folder: Path, shard: Path, entry: Stage) -> list[Row]:
     from steps_py.kaldi.binary import read_matrices, write_matrix
-    from steps_py.kaldi.gmm_files import read_mixture
+    from steps_py.recognition.features.compensation import Compensation
+    from steps_py.recognition.loading import Loader
 
-    method = f"vts{options.order}" if options.method == "vts" else options.method
-    compensator = Compensator(
-        read_mixture(prior), cepstra_of(stage), method, options.iterations, options.remove_channel
-    )
+    compensator = Loader().stage(entry, Compensation).compensator
     rows: list[Row] = []
     with (
         Pipeline(["copy-feats", f"scp:{shard}/feats.scp", "ark:-"], stdout=subprocess.PIPE) as source,

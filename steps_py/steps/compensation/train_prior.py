@@ -6,7 +6,8 @@ from pathlib import Path
 from steps_py.errors import UserError
 from steps_py.files import format_lines, write_atomically
 from steps_py.jobs.launcher import Jobs
-from steps_py.jobs.step import Output, open_step
+from steps_py.jobs.output import Output
+from steps_py.jobs.step import open_step
 from steps_py.jobs.task import call
 from steps_py.kaldi.chain import Chain, Stage
 from steps_py.kaldi.datadir import DataDir
@@ -14,7 +15,7 @@ from steps_py.kaldi.programs import flags, run
 from steps_py.kaldi.shards import write_shards
 from steps_py.kaldi.stored_features import features_digest
 from steps_py.options import option
-from steps_py.steps.compensation.feature_domain import cepstra_of, log_mel_stage
+from steps_py.recognition.features.log_mel import cepstra_of, log_mel_stage
 
 PRIOR = "final.dubm"
 FRAMES_FOR_EACH_GAUSSIAN = 20

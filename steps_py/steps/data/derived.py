@@ -7,7 +7,8 @@ from pathlib import Path
 from steps_py.errors import UserError, some
 from steps_py.files import digest, read_text, write_atomically
 from steps_py.jobs.digests import joint_digest
-from steps_py.jobs.step import Output, Step
+from steps_py.jobs.output import Output
+from steps_py.jobs.step import Step
 from steps_py.jobs.task import Call
 from steps_py.kaldi.chain import Chain, read_chain
 from steps_py.kaldi.datadir import FEATURE_FILES, DataDir, format_data_dir
@@ -17,6 +18,7 @@ from steps_py.kaldi.stored_features import features_digest
 from steps_py.kaldi.tables import Table, read_table, select, write_table
 from steps_py.steps.data.feature_store import STORE_FEATURES, publish_features
 from steps_py.steps.data.output import data_output, stage_files
+from steps_py.steps.provenance import current_chain
 
 # Ends the pipeline of a task that makes derived features; `frame_counts` is then what the task returns.
 STORE: Command = ["copy-feats", "--write-num-frames=ark,t:frames", *STORE_FEATURES]
@@ -36,7 +38,14 @@ class Streams:
         self._tables = {name: table for name, table in kept if name not in FEATURE_FILES}
 
     def digests(self) -> dict[str, str]:
-        return {"features": joint_digest(*(features_digest(data) for data in self.all)), "tables": digest(self._tables)}
+        return {
+            "features": joint_digest(*(features_digest(data) for data in self.all)),
+            "tables": digest(self._tables),
+            "chains": digest(self.chains()),
+        }
+
+    def chains(self) -> list[Chain]:
+        return [current_chain(data) for data in self.all]
 
     def output(self, out: Path, *others: Path) -> Output:
         archives = [archive for data in self.all for archive in data.archives]
@@ -67,13 +76,8 @@ class Streams:
         """The calls end in STORE, and `made` describes their features."""
         data, parts = self.first, step.run(name, calls)
         stage_files(step, format_data_dir(self._tables))
-        replace(read_chain(data.path).moved(data.path, step.out), features=[], feature_stages=[]).write(step.staging)
+        replace(read_chain(data.path), features=[], feature_stages=[]).write(step.staging)
         publish_features(step, [part.folder for part in parts], data, made)
         write_table(step.staging / "utt2num_frames", {key: n for part in parts for key, n in part.value.items()})
         shift = float(read_text(data.path / "frame_shift")) if "frame_shift" in data else 0.01
         write_atomically(step.staging / "frame_shift", f"{shift * subsampling:g}\n")
-
-
-def side_by_side(tables: Sequence[Path]) -> Command:
-    """Writes the features of the scp files, joined frame by frame, to its standard output."""
-    return ["paste-feats" if len(tables) > 1 else "copy-feats", *(f"scp:{table}" for table in tables), "ark:-"]

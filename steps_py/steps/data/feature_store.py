@@ -16,7 +16,7 @@ STORE_FEATURES = ("ark:-", "ark,scp:feats.ark,feats.scp")
 
 
 def publish_features(step: Step, parts: list[Path], data: DataDir, chain: Chain) -> None:
-    """`chain` describes the features, with paths as they are seen from the step's output."""
+    """`chain` describes the features."""
     # Other features get another name: a subset's old offsets must never point into new archives.
     archives = (
         Path("feats")
@@ -30,7 +30,7 @@ def publish_features(step: Step, parts: list[Path], data: DataDir, chain: Chain)
     spk2utt = write_atomically(step.work / "spk2utt", format_spk2utt(data.speakers))
     statistics = step.run_one("cmvn", call(compute_cmvn, parts, spk2utt)).folder
     step.keep(statistics / "cmvn.ark", f"{archives}/cmvn.ark")
-    chain.moved(step.out, step.out / archives).write(step.staging / archives)
+    chain.write(step.staging / archives)
     write_table(step.staging / archives / AUDIO_TABLE, audio_table(data, published))
     write_table(step.staging / "feats.scp", published)
     write_table(step.staging / "cmvn.scp", read_scp(statistics / "cmvn.scp", step.out / archives))

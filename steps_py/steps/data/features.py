@@ -5,10 +5,11 @@ from pathlib import Path
 from steps_py.console import warn
 from steps_py.errors import some
 from steps_py.files import digest, write_atomically
+from steps_py.jobs.digests import content_digest
 from steps_py.jobs.launcher import Jobs
 from steps_py.jobs.logs import LogFolder
-from steps_py.jobs.record import content_digest
-from steps_py.jobs.step import Output, Step, open_step
+from steps_py.jobs.output import Output
+from steps_py.jobs.step import Step, open_step
 from steps_py.jobs.task import call
 from steps_py.kaldi.audio_digests import AudioDigests
 from steps_py.kaldi.chain import Chain
@@ -16,7 +17,7 @@ from steps_py.kaldi.datadir import FEATURE_FILES, SPLIT_PATTERN, DataDir
 from steps_py.kaldi.sources import Source, read_sources
 from steps_py.kaldi.split import even_parts
 from steps_py.kaldi.tables import write_table
-from steps_py.steps.data.feature_options import FeatureOptions
+from steps_py.recognition.features.options import FeatureOptions
 from steps_py.steps.data.feature_store import publish_features
 from steps_py.steps.data.warps import read_warps
 
@@ -64,6 +65,6 @@ def _extract(
     for note in sorted({note for part in parts for note in part.value.notes}):
         warn(f"{note}: {some((key for part in parts for key in part.value.notes.get(note, ())), 3)}")
 
-    publish_features(step, [part.folder for part in parts], data, Chain(features=[options.stage()]))
+    publish_features(step, [part.folder for part in parts], data, Chain(features=[options.entry()]))
     write_table(step.staging / "utt2num_frames", {key: n for part in parts for key, n in part.value.frames.items()})
     write_atomically(step.staging / "frame_shift", f"{options.frame_shift / 1000:g}\n")

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from steps_py.files import digest, write_atomically
-from steps_py.jobs.step import Output, Step, open_step
+from steps_py.jobs.output import Output
+from steps_py.jobs.step import Step, open_step
 from steps_py.kaldi.datadir import SPLIT_PATTERN, TABLE_PATTERNS
 from steps_py.kaldi.pipe_files import PipeReader
 from steps_py.kaldi.tables import archive_of

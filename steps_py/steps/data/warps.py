@@ -2,7 +2,7 @@
 
 from steps_py.errors import UserError, some
 from steps_py.kaldi.datadir import DataDir
-from steps_py.steps.data.feature_options import FeatureOptions
+from steps_py.recognition.features.options import FeatureOptions
 
 LOWEST_WARP = 0.5
 HIGHEST_WARP = 1.5

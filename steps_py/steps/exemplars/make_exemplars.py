@@ -7,14 +7,15 @@ from typing import Literal
 from steps_py.errors import UserError, require
 from steps_py.files import digest
 from steps_py.jobs.launcher import Jobs
-from steps_py.jobs.step import Output, Step, open_step
+from steps_py.jobs.output import Output
+from steps_py.jobs.step import Step, open_step
 from steps_py.jobs.task import call, call_by_name
 from steps_py.kaldi.audio_digests import AudioDigests
 from steps_py.kaldi.datadir import DataDir
+from steps_py.kaldi.exemplar_files import ARRAYS, DESCRIPTION
 from steps_py.kaldi.sources import Source, list_audio, read_sources
 from steps_py.kaldi.split import even_parts, evenly_spaced
 from steps_py.options import option
-from steps_py.steps.exemplars.dictionary_dir import ARRAYS, DESCRIPTION
 
 _MOST_UTTERANCES, _FEWEST_ATOMS = 10_000, 10
 

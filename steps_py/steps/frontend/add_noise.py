@@ -8,8 +8,8 @@ from steps_py.errors import UserError
 from steps_py.jobs.launcher import Jobs
 from steps_py.kaldi.datadir import DataDir
 from steps_py.options import option
+from steps_py.recognition.front_ends.front_end import FrontEnd
 from steps_py.steps.frontend.conditions import ConditionOptions, assign_conditions, make_copies
-from steps_py.steps.frontend.front_end import FrontEnd
 from steps_py.steps.frontend.noise_source import Noise, find_noises
 
 if TYPE_CHECKING:

@@ -3,25 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from steps_py.algorithms.array.geometry import Geometry
 from steps_py.algorithms.array.settings import BeamformingOptions
-from steps_py.errors import UserError
 from steps_py.jobs.launcher import Jobs
 from steps_py.options import option, when
+from steps_py.recognition.front_ends.beamformer import Beamformer
 from steps_py.steps.frontend.array_input import open_array_data
 from steps_py.steps.frontend.driver import Reading, enhance
-from steps_py.steps.frontend.front_end import FrontEnd
-from steps_py.steps.frontend.geometry_file import MOST_CHANNELS, read_geometry
-
-if TYPE_CHECKING:
-    import numpy as np
-
-    from steps_py.algorithms.arrays import Diagnostics, Excerpt, Floats
-
-# Samples of all channels in a block, context included, which sets the memory that a job needs.
-_SAMPLES_IN_A_BLOCK = 10_000_000
+from steps_py.steps.frontend.geometry_file import read_geometry
 
 
 @dataclass(frozen=True)
@@ -30,32 +19,6 @@ class ArrayInput:
         "chime3", "srp-mvdr: a geometry file, or the name of one in conf/arrays.", needs=[when("method", "srp-mvdr")]
     )
     whole_recordings: bool = option(False, "Process recordings rather than segments, and keep the segments file.")
-
-
-@dataclass(frozen=True)
-class Beamformer(FrontEnd):
-    name = "beamform"
-    multichannel = True
-    context_seconds = 0.8
-
-    settings: BeamformingOptions
-    geometry: Geometry | None
-
-    def block_seconds(self, channels: int, rate: int) -> float:
-        # The mixture's products and the filter's past frames take room even when there are few channels.
-        return max(1.0, min(15.0, _SAMPLES_IN_A_BLOCK / (max(channels, 24) * rate) - 2 * self.context_seconds))
-
-    def process(self, excerpt: "Excerpt", rng: "np.random.Generator") -> "tuple[Floats, Diagnostics]":
-        from steps_py.algorithms.array.beamform import beamform
-
-        count = len(excerpt.samples)
-        if not 2 <= count <= MOST_CHANNELS:
-            raise UserError(f"it has {count} channel(s), and beamform takes 2 to {MOST_CHANNELS}")
-        if max(self.settings.microphones, default=0) > count:
-            raise UserError(f"it has {count} channels, fewer than --microphones names")
-        if self.geometry and len(self.geometry.microphones) != count:
-            raise UserError(f"it has {count} channels, but --geometry has {len(self.geometry.microphones)} microphones")
-        return beamform(excerpt, self.settings, self.geometry)
 
 
 def beamform(sources: Sequence[Path], out: Path, settings: BeamformingOptions, given: ArrayInput, jobs: Jobs) -> None:

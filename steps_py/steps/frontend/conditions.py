@@ -15,8 +15,8 @@ from steps_py.kaldi.datadir import DataDir
 from steps_py.kaldi.sources import read_sources
 from steps_py.kaldi.tables import Table
 from steps_py.options import option
+from steps_py.recognition.front_ends.front_end import FrontEnd
 from steps_py.steps.frontend.driver import Plan, run_plan, tables_that_outlive_audio
-from steps_py.steps.frontend.front_end import FrontEnd
 from steps_py.steps.frontend.noise_source import Noise
 
 
@@ -101,7 +101,7 @@ def make_copies(
     plan = Plan(
         [source for source, _ in pairs],
         [conditions[choice].prefix + source.utterance for source, choice in pairs],
-        [front_end.stage() for front_end in front_ends],
+        front_ends,
         [choice for _, choice in pairs],
         _tables_of_copies(data, conditions),
         read_chain(data.path),

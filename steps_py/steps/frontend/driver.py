@@ -8,19 +8,21 @@ from typing import Any
 
 from steps_py.console import warn
 from steps_py.errors import UserError, some
-from steps_py.files import digest, to_json, write_delimited
+from steps_py.files import converted, digest, from_json, to_json, write_delimited
+from steps_py.jobs.digests import Digest
 from steps_py.jobs.launcher import Jobs
 from steps_py.jobs.step import Step, open_step
 from steps_py.jobs.task import call
 from steps_py.kaldi.audio_digests import AudioDigests
-from steps_py.kaldi.chain import Chain, Stage, read_chain
+from steps_py.kaldi.chain import FILE as CHAIN
+from steps_py.kaldi.chain import Chain, read_chain
 from steps_py.kaldi.datadir import FEATURE_FILES, DataDir, format_data_dir
 from steps_py.kaldi.sources import CONTEXT_TABLE, UNCLEAR_CHANNEL_NOTE, Source, parse_segment, read_sources, wav_name
 from steps_py.kaldi.split import even_parts
 from steps_py.kaldi.tables import Table, format_seconds
 from steps_py.options import option
+from steps_py.recognition.front_ends.front_end import FrontEnd
 from steps_py.steps.data.output import data_output, stage_files
-from steps_py.steps.frontend.front_end import FrontEnd
 
 DIAGNOSTICS, ORIGIN = "diagnostics.tsv", "origin.json"
 
@@ -39,8 +41,8 @@ class Plan:
 
     sources: list[Source]
     keys: list[str]
-    stages: list[Stage]
-    choices: list[int]  # for each source, its position in `stages`
+    front_ends: Sequence[FrontEnd]  # of one class
+    choices: list[int]  # for each source, its position in `front_ends`
     tables: dict[str, Table]
     chain: Chain
     plain_files: dict[str, str] = field(default_factory=dict)
@@ -69,38 +71,70 @@ def enhance(
             raise UserError(f"the segments of {some(by_channel)} name a channel. Leave out --whole-recordings.")
     plain[ORIGIN] = to_json(os.path.relpath(data.path.resolve(), out.resolve())).decode()
     chain = read_chain(data.path)
+    entry = front_end.entry()
+    if reading.channel is not None:
+        entry = replace(entry, options=entry.options | {"channel": reading.channel})
     plan = Plan(
         sources,
         [source.utterance for source in sources],
-        [front_end.stage()],
+        [front_end],
         [0] * len(sources),
         tables,
-        replace(chain, audio=[*chain.audio, front_end.stage()]),
+        replace(chain, audio=[*chain.audio, entry]),
         plain,
         reading.channel,
     )
-    run_plan(front_end.name, [data.path, *files], out, plan, {**front_end.stage().options, **vars(reading)}, jobs)
+    run_plan(front_end.name, [data.path, *files], out, plan, {**converted(front_end, dict), **vars(reading)}, jobs)
 
 
 def run_plan(name: str, read: Sequence[Path], out: Path, plan: Plan, options: Mapping[str, Any], jobs: Jobs) -> None:
     """`read` has the input directories, and any files that the front ends read."""
     audio = AudioDigests(plan.sources)
     other_files = [path for path in read if not path.is_dir()]
-    inputs = {"plan": digest([plan, out.resolve()]), "audio": audio.of_all(other_files)}
+    inputs = {"plan": _plan_digest(plan, read[0], out), "audio": audio.of_all(other_files)}
     with open_step(name, data_output(out, [*read, *audio.files]), options, inputs, jobs) as step:
         if step:
             _render(step, plan, jobs)
 
 
+def _plan_digest(plan: Plan, source: Path, out: Path) -> Digest:
+    def in_version_1() -> str:
+        """A chain had other fields then, so the input's is taken as it was written."""
+        stages = [{"name": one.name, "options": one, "files": {}} for one in plan.front_ends]
+        chain: dict[str, Any] = {
+            "audio": [],
+            "features": [],
+            "feature_stages": [],
+            "scorer": None,
+            "adaptation": [],
+            "decoder": None,
+        }
+        chain |= from_json((source / CHAIN).read_bytes(), dict) if (source / CHAIN).exists() else {"version": 1}
+        if len(plan.chain.audio) > len(chain["audio"]):
+            chain["audio"] = [*chain["audio"], *stages]
+        described: dict[str, Any] = {
+            "sources": plan.sources,
+            "keys": plan.keys,
+            "stages": stages,
+            "choices": plan.choices,
+        }
+        described |= {"tables": plan.tables, "chain": chain, "plain_files": plan.plain_files, "channel": plan.channel}
+        return digest([described, out.resolve()])
+
+    return Digest.of([plan, out.resolve()], in_version_1)
+
+
 def _render(step: Step, plan: Plan, jobs: Jobs) -> None:
     from steps_py.steps.frontend.render import render
 
+    kind = f"{type(plan.front_ends[0]).__module__}:{type(plan.front_ends[0]).__name__}"
     calls = []
     for part in even_parts(range(len(plan.sources)), jobs.nj):
         used = {choice: position for position, choice in enumerate(sorted({plan.choices[i] for i in part}))}
         sources, keys = [plan.sources[i] for i in part], [plan.keys[i] for i in part]
         choices = [used[plan.choices[i]] for i in part]
-        calls.append(call(render, sources, keys, [plan.stages[choice] for choice in used], choices, plan.channel))
+        variants = [converted(plan.front_ends[choice], dict) for choice in used]
+        calls.append(call(render, sources, keys, kind, variants, choices, plan.channel))
     results = step.run("render", calls, len(plan.sources))
     for result in results:
         step.keep_all(result.folder)

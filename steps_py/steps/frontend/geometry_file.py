@@ -8,12 +8,11 @@ from pathlib import Path
 import msgspec
 
 from steps_py import resources
-from steps_py.algorithms.array.geometry import Geometry, TalkerGrid
+from steps_py.algorithms.array.geometry import MOST_CHANNELS, Geometry, TalkerGrid
 from steps_py.errors import UserError
 from steps_py.files import LARGEST_SETTINGS_FILE, read_text
 
 FOLDER = Path("conf/arrays")
-MOST_CHANNELS = 32
 LARGEST_DISTANCE = 20
 MOST_GRID_POINTS = 50_000
 

@@ -12,8 +12,8 @@ from steps_py.kaldi.datadir import DataDir
 from steps_py.kaldi.sources import Source, list_audio, read_sources
 from steps_py.kaldi.split import evenly_spaced
 from steps_py.options import option, unless, when
+from steps_py.recognition.front_ends.front_end import FrontEnd
 from steps_py.steps.frontend.conditions import ConditionOptions, assign_conditions, make_copies
-from steps_py.steps.frontend.front_end import FrontEnd
 from steps_py.steps.frontend.geometry_file import read_geometry
 from steps_py.steps.frontend.noise_source import Noise, find_noises
 

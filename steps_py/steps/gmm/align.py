@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from steps_py.jobs.launcher import Jobs
-from steps_py.jobs.step import Output, open_step
+from steps_py.jobs.output import Output
+from steps_py.jobs.step import open_step
 from steps_py.kaldi import model_dir
 from steps_py.kaldi.model_dir import ModelDir
 from steps_py.options import option
@@ -40,5 +41,5 @@ def align(data_dir: Path, lang_dir: Path, source_dir: Path, out: Path, options: 
             data.align_with_gmm(source, source.is_speaker_adapted if options.fmllr is None else options.fmllr)
         data.publish()
         step.copy(source.path, model_dir.FILES)
-        source.chain.moved(source.path, step.out).write(step.staging)
+        source.chain.write(step.staging, seen_from=out)
         step.copy(lang_dir, ["phones.txt"])

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from steps_py.errors import UserError, some
 from steps_py.files import format_lines, write_atomically
+from steps_py.kaldi.fmllr import compose_speaker_transforms, fmllr_commands
 from steps_py.kaldi.lang import Lang
 from steps_py.kaldi.processing import Processing, by_speaker
 from steps_py.kaldi.programs import GZIP, Command, flags, gunzipped, output_of, reading, run, task_log_text
@@ -135,21 +136,6 @@ def alignment_posteriors(alignments: Path, model: Path, silence: str, silence_we
         ["ali-to-post", f"ark:{alignments}", "ark:-"],
         ["weight-silence-post", silence_weight, silence, model, "ark:-", "ark:-"],
     ]
-
-
-def fmllr_commands(shard: Path, features: str, posterior_model: Path, model: Path, out: Path) -> list[Command]:
-    """From posteriors on standard input to speaker transforms.
-
-    A SAT model does not fit features without a transform, so its first-pass twin then picks the Gaussians.
-    """
-    tail = [f"--spk2utt=ark:{shard}/spk2utt", model, features, "ark,s,cs:-", f"ark:{out}"]
-    if posterior_model == model:
-        return [["gmm-est-fmllr", *tail]]
-    return [["gmm-post-to-gpost", posterior_model, features, "ark:-", "ark:-"], ["gmm-est-fmllr-gpost", *tail]]
-
-
-def compose_speaker_transforms(change: Path, previous: Path, out: Path) -> None:
-    run(["compose-transforms", "--b-is-affine=true", f"ark:{change}", f"ark:{previous}", f"ark:{out}"])
 
 
 def update_fmllr(

@@ -8,7 +8,8 @@ from itertools import accumulate
 from pathlib import Path
 
 from steps_py.jobs.launcher import Jobs
-from steps_py.jobs.step import Output, Step, open_step
+from steps_py.jobs.output import Output
+from steps_py.jobs.step import Step, open_step
 from steps_py.jobs.task import call
 from steps_py.kaldi import model_dir
 from steps_py.kaldi.datadir import DataDir

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from steps_py.errors import UserError
+from steps_py.jobs.digests import content_digest
 from steps_py.jobs.launcher import Jobs
-from steps_py.jobs.record import content_digest
-from steps_py.jobs.step import Output, open_step
+from steps_py.jobs.output import Output
+from steps_py.jobs.step import open_step
 from steps_py.jobs.task import call
 from steps_py.kaldi import model_dir
-from steps_py.kaldi.chain import Stage
 from steps_py.kaldi.datadir import DataDir
 from steps_py.kaldi.model_dir import ModelDir, numbered_files
 from steps_py.kaldi.processing import Processing
@@ -194,6 +194,4 @@ def train_sat(request: Request, options: SatOptions, jobs: Jobs) -> None:
         twin = trainer.estimate("update.first_pass", folders, flags(remove_low_count_gaussians=False))
         data.step.keep(twin.folder / tasks.MODEL, "final.alimdl")
         data.step.copy(source.path, ["full.mat"])
-        trainer.publish(
-            source.processing, start.directory, [Stage("fmllr", files={"first_pass_model": "final.alimdl"})]
-        )
+        trainer.publish(source.processing, start.directory)

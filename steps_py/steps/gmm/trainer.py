@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from steps_py.files import remove, write_delimited
 from steps_py.jobs.step import Done
 from steps_py.jobs.task import call
-from steps_py.kaldi.chain import Stage
 from steps_py.kaldi.datadir import DataDir
+from steps_py.kaldi.model_dir import model_chain
 from steps_py.kaldi.processing import Processing
 from steps_py.kaldi.programs import flags
 from steps_py.steps.gmm import estimation_tasks as tasks
@@ -86,14 +86,11 @@ class Trainer:
             remove(path)
         return done
 
-    def publish(self, processing: Processing, source: DataDir, adaptation: Sequence[Stage] = ()) -> None:
+    def publish(self, processing: Processing, source: DataDir) -> None:
         self.data.publish()
         for path in (self.model, self.occupancies, self.tree, *filter(None, [processing.matrix])):
             self.step.copy(path.parent, [path.name])
         self.step.copy(self.data.lang.path, ["phones.txt"])
         processing.write_options(self.step.staging)
-        scorer = Stage("gmm", files={"model": tasks.MODEL, "tree": tasks.TREE})
-        chain = source.read_chain().moved(source.path, self.step.out)
-        stages = [*chain.feature_stages, *processing.stages()]
-        replace(chain, feature_stages=stages, scorer=scorer, adaptation=list(adaptation)).write(self.step.staging)
+        model_chain(source, "gmm").write(self.step.staging, seen_from=self.step.out)
         write_delimited(self.step.staging / "likelihoods.tsv", self.history)

@@ -9,9 +9,10 @@ from typing import Literal
 from steps_py.console import warn_all
 from steps_py.errors import UserError, require
 from steps_py.files import digest, format_lines, read_fields, write_atomically
+from steps_py.jobs.digests import content_digest
 from steps_py.jobs.launcher import Jobs
-from steps_py.jobs.record import content_digest
-from steps_py.jobs.step import Output, open_step
+from steps_py.jobs.output import Output
+from steps_py.jobs.step import open_step
 from steps_py.jobs.task import call
 from steps_py.kaldi.datadir import DataDir
 from steps_py.kaldi.dictionary import RESERVED_WORDS

@@ -1,32 +1,21 @@
 """make-graph: the decoding graph HCLG of a grammar and a model."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 from steps_py.errors import UserError, require
 from steps_py.files import write_atomically
+from steps_py.jobs.digests import content_digest
 from steps_py.jobs.launcher import Jobs
-from steps_py.jobs.record import content_digest
-from steps_py.jobs.step import Output, open_step
+from steps_py.jobs.output import Output
+from steps_py.jobs.step import open_step
 from steps_py.jobs.task import call
 from steps_py.kaldi.graph_dir import GRAPH, STALE, model_digests
 from steps_py.kaldi.lang import Lang
 from steps_py.kaldi.model_dir import read_info
 from steps_py.kaldi.programs import Command, flags, run
-from steps_py.options import option, when
+from steps_py.recognition.options import GraphOptions
 
 _COPIED_PHONE_FILES = ("silence.", "disambig.", "word_boundary.", "align_lexicon.", "optional_silence.")
-
-
-@dataclass(frozen=True)
-class GraphOptions:
-    self_loop_scale: float = option(0.1, "Scale of self-loop probabilities; chain models need 1.", low=0)
-    transition_scale: float = option(1.0, "Scale of the other transition probabilities.", low=0)
-    remove_oov: bool = option(False, "Never recognise the OOV word.")
-    lattices: Path | None = option(None, "Another system's decode, whose words and scores stand in for the grammar.")
-    lattice_beam: float = option(
-        6.0, "With --lattices: keep the paths that are this near to the best.", low=0.01, needs=[when("lattices")]
-    )
 
 
 def make_graph(lang_dir: Path, model_dir: Path, out: Path, options: GraphOptions, jobs: Jobs) -> None:

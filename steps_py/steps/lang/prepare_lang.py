@@ -9,9 +9,10 @@ from pathlib import Path
 
 from steps_py.errors import UserError
 from steps_py.files import format_lines, write_atomically
+from steps_py.jobs.digests import content_digest
 from steps_py.jobs.launcher import Jobs
-from steps_py.jobs.record import content_digest
-from steps_py.jobs.step import Output, open_step
+from steps_py.jobs.output import Output
+from steps_py.jobs.step import open_step
 from steps_py.jobs.task import call
 from steps_py.kaldi import dictionary, lang
 from steps_py.kaldi.dictionary import Dictionary, Pronunciation, read_dictionary

@@ -9,7 +9,7 @@ from steps_py.kaldi.lang import Lang
 from steps_py.kaldi.network_files import NetworkDescription
 from steps_py.kaldi.programs import run
 from steps_py.kaldi.transitions import read_transitions
-from steps_py.steps.nnet.stored_model import build_model, count_parameters, with_parameters
+from steps_py.recognition.scorers.stored_model import build_model, count_parameters, with_parameters
 
 TRANSITIONS = "final.mdl"
 # A phone needs one frame only. It takes the tree's leaves for a GMM's first and second states.

@@ -7,18 +7,19 @@ from typing import TYPE_CHECKING, Any
 from steps_py.console import say, warn
 from steps_py.errors import UserError, require, some
 from steps_py.files import converted, remove, to_json, write_atomically
-from steps_py.jobs.digests import joint_digest
+from steps_py.jobs.digests import content_digest, joint_digest
 from steps_py.jobs.launcher import Jobs
 from steps_py.jobs.local import usable_cores
-from steps_py.jobs.record import content_digest, read_record
-from steps_py.jobs.step import Done, Output, Step, open_step
+from steps_py.jobs.output import Output
+from steps_py.jobs.record import read_record
+from steps_py.jobs.step import Done, Step, open_step
 from steps_py.jobs.task import call, call_by_name
 from steps_py.kaldi import model_dir
 from steps_py.kaldi.audio_digests import AudioDigests
 from steps_py.kaldi.chain import Stage
 from steps_py.kaldi.datadir import DataDir
-from steps_py.kaldi.model_dir import ModelDir, numbered_files, read_info
-from steps_py.kaldi.network_files import DESCRIPTION, WEIGHTS, NetworkDescription, network_source_digest
+from steps_py.kaldi.model_dir import ModelDir, model_chain, numbered_files, read_info
+from steps_py.kaldi.network_files import WEIGHTS, NetworkDescription, network_source_digest
 from steps_py.kaldi.processing import Processing
 from steps_py.kaldi.sources import list_audio, read_sources
 from steps_py.kaldi.tables import read_symbols
@@ -251,9 +252,7 @@ class _HybridTraining:
         step.copy(self.request.lang, ["phones.txt"])
         processing.write_options(step.staging)
         write_atomically(step.staging / "frame_subsampling_factor", f"{description.subsampling}\n")
-        chain = self.corpus.data.read_chain().moved(self.request.data, step.out)
-        scorer = Stage("nnet", files={"transitions": "final.mdl", "description": DESCRIPTION, "weights": WEIGHTS})
-        replace(chain, feature_stages=processing.stages(), scorer=scorer).write(step.staging)
+        model_chain(self.corpus.data, "network").write(step.staging, seen_from=step.out)
 
 
 def _channel_of_features(data: DataDir) -> int | None:

@@ -12,10 +12,10 @@ from steps_py.algorithms.nnet.model import AcousticModel
 from steps_py.algorithms.nnet.networks import NETWORKS
 from steps_py.files import write_delimited, write_json
 from steps_py.kaldi.network_files import DESCRIPTION, WEIGHTS
+from steps_py.recognition.scorers.stored_model import build_model, load_weights, save_weights
 from steps_py.steps.nnet.batches import HybridBatches
 from steps_py.steps.nnet.examples import ExampleStore
 from steps_py.steps.nnet.plan import HybridPlan
-from steps_py.steps.nnet.stored_model import build_model, load_weights, save_weights
 from steps_py.steps.training.loop import TrainingLoop
 from steps_py.steps.training.processes import TrainingProcess
 

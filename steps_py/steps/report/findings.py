@@ -16,6 +16,7 @@ from steps_py.steps.scoring.word_errors import read_per_utterance
 
 _NOT_SEARCHED = {HIDDEN, ".backup", "wav", "context", "feats", "log", result.FOLDER}
 _WORST = 5
+REPORT = "report"  # the slot of the report's own record
 
 Row = dict[str, Any]
 
@@ -41,7 +42,9 @@ def times(experiment: Path) -> list[Row]:
     for folder in (
         folder for root in {experiment.resolve(), experiment.resolve().parent / "data"} for folder in directories(root)
     ):
-        for record in read_records(folder).values():
+        for slot, record in read_records(folder).items():
+            if slot == REPORT:
+                continue
             seconds[record.stage, record.step] += round(100 * record.seconds)
             runs[record.stage, record.step] += 1
     order = sorted(runs, key=lambda key: ([*map(int, re.findall(r"^\d+", key[0]))], key[0], -seconds[key]))

@@ -3,9 +3,12 @@
 from dataclasses import replace
 from pathlib import Path
 
-from steps_py.console import print_table
+from steps_py.console import print_table, warn
 from steps_py.errors import UserError
-from steps_py.files import write_atomically, write_delimited, write_json
+from steps_py.files import format_delimited, format_json
+from steps_py.jobs.record import MAIN
+from steps_py.jobs.step import publish_files
+from steps_py.steps.provenance import SCORE, Freshness
 from steps_py.steps.report import findings
 from steps_py.steps.scoring import result
 from steps_py.steps.scoring.result import Rate, Result, read_result
@@ -14,59 +17,88 @@ from steps_py.steps.scoring.result import Rate, Result, read_result
 def report(experiment: Path, out: Path | None = None) -> None:
     from steps_py.steps.report.page import render_page
 
-    out, decodes = out or experiment / "report", _find_results(experiment)
-    results, best = list(decodes.values()), dict[str, Path]()
-    for decode in sorted(decodes, key=lambda decode: decodes[decode].rate.percent):
-        best.setdefault(decodes[decode].set, decode)
+    out = out or experiment / "report"
+    decodes, stale = _find_results(experiment)
+    results = list(decodes.values())
     found = {
         "results": [_row(outcome, outcome.rate) | _tuning(outcome) for outcome in results],
-        "breakdowns": [
-            _row(outcome, rate) | {"table": name, "value": value}
-            for outcome in results
-            for name, rates in outcome.breakdowns.items()
-            for value, rate in rates.items()
-        ],
+        "breakdowns": _breakdown_rows(results),
         "learning_curves": findings.learning_curves(experiment),
         "times": findings.times(experiment),
     }
+    files: dict[str, str | bytes] = {}
     for name, rows in found.items():
-        write_delimited(
-            out / f"{name}.csv", [row | {"wer": f"{row['wer']:.2f}"} if "wer" in row else row for row in rows]
-        )
-    found["worst"] = [
-        {"system": decodes[decode].system, "set": name, **row}
-        for name, decode in sorted(best.items())
-        for row in findings.worst_utterances(decode)
+        files[f"{name}.csv"] = format_delimited([_with_two_decimals(row) for row in rows], ",")
+    found["worst"] = _worst_of_best_systems(decodes)
+    found["stale"] = [
+        {"decode": str(decode.relative_to(experiment)), "cause": cause} for decode, cause in stale.items()
     ]
-    write_json(out / "report.json", found)
+    files["report.json"] = format_json(found)
     title = "/".join(experiment.resolve().parts[-2:])
-    write_atomically(out / "index.html", render_page(title, decodes, found))
+    files["index.html"] = render_page(title, decodes, found)
+    publish_files("report", out, files, slot=findings.REPORT, correctable=False)
 
-    cells = {
-        (outcome.system, outcome.set): f"{outcome.rate}{'*' if outcome.tuned_on_itself else ''}" for outcome in results
-    }
-    systems, sets = dict.fromkeys(system for system, _ in cells), sorted({name for _, name in cells})
-    print_table(
-        ["WER % [95% interval]", *sets],
-        [[system, *(cells.get((system, name), "") for name in sets)] for system in systems],
-    )
-    if any(outcome.tuned_on_itself for outcome in results):
-        print("* The weights were chosen on this set.")
+    for decode, cause in stale.items():
+        warn(f"left out {decode}, which is out of date: {cause}")
+    if not results:
+        raise UserError(f"every result under {experiment} is out of date. Decode and score again.")
+    _print_results(results)
     print(f"Written to {out / 'index.html'}, with CSV and JSON beside it")
 
 
-def _find_results(experiment: Path) -> dict[Path, Result]:
-    """By decode directory."""
+def _find_results(experiment: Path) -> tuple[dict[Path, Result], dict[Path, str]]:
+    """By decode directory: the results that still hold, and why the others do not."""
+    freshness = Freshness()
     named: dict[tuple[str, str], Path] = {}
     results = {}
-    for decode in (folder for folder in findings.directories(experiment) if (folder / result.FILE).exists()):
+    stale = {}
+    for decode in findings.directories(experiment):
+        if not (decode / result.FILE).exists():
+            continue
+        if cause := freshness.why_stale(decode, MAIN) or freshness.why_stale(decode, SCORE):
+            # The page may be passed on, so it names no more of a path than it must.
+            stale[decode] = cause.replace(f"{experiment.resolve().parent}/", "")
+            continue
         outcome = read_result(decode / result.FILE)
         if named.setdefault((outcome.system, outcome.set), decode) != decode:
             outcome = replace(outcome, system=f"{outcome.system} ({decode.relative_to(experiment)})")
         results[decode] = outcome
-    if not results:
+    if not results and not stale:
         raise UserError(f"there is no scored decode under {experiment}. Run `steps-py score` first.")
-    return dict(sorted(results.items(), key=lambda item: (item[1].system, item[1].set)))
+    return dict(sorted(results.items(), key=lambda item: (item[1].system, item[1].set))), stale
+
+
+def _breakdown_rows(results: list[Result]) -> list[findings.Row]:
+    rows = []
+    for outcome in results:
+        for name, rates in outcome.breakdowns.items():
+            rows += [_row(outcome, rate) | {"table": name, "value": value} for value, rate in rates.items()]
+    return rows
+
+
+def _with_two_decimals(row: findings.Row) -> findings.Row:
+    return row | {"wer": f"{row['wer']:.2f}"} if "wer" in row else row
+
+
+def _worst_of_best_systems(decodes: dict[Path, Result]) -> list[findings.Row]:
+    best: dict[str, Path] = {}
+    for decode in sorted(decodes, key=lambda decode: decodes[decode].rate.percent):
+        best.setdefault(decodes[decode].set, decode)
+    rows = []
+    for name, decode in sorted(best.items()):
+        rows += [{"system": decodes[decode].system, "set": name, **row} for row in findings.worst_utterances(decode)]
+    return rows
+
+
+def _print_results(results: list[Result]) -> None:
+    sets = sorted({outcome.set for outcome in results})
+    cells: dict[str, dict[str, str]] = {}
+    for outcome in results:
+        mark = "*" if outcome.tuned_on_itself else ""
+        cells.setdefault(outcome.system, dict.fromkeys(sets, ""))[outcome.set] = f"{outcome.rate}{mark}"
+    print_table(["WER % [95% interval]", *sets], [[system, *row.values()] for system, row in cells.items()])
+    if any(outcome.tuned_on_itself for outcome in results):
+        print("* The weights were chosen on this set.")
 
 
 def _row(outcome: Result, rate: Rate) -> dict[str, object]:

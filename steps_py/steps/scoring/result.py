@@ -5,21 +5,12 @@ from pathlib import Path
 
 from steps_py.console import warn
 from steps_py.files import read_versioned
+from steps_py.kaldi.chain import Setting
 
 FOLDER = "scoring_kaldi"
 FILE = f"{FOLDER}/result.json"
 VERSION = 1
 _USELESS_PERCENT = 70
-
-
-@dataclass(frozen=True)
-class Setting:
-    lm_weight: int
-    penalty: float
-
-    @property
-    def wer_file(self) -> str:
-        return f"wer_{self.lm_weight}_{self.penalty}"
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """score: word error rates of a decode, with the weights chosen on development decodes."""
 
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,17 +8,22 @@ from pathlib import Path
 
 from steps_py.console import print_table, warn
 from steps_py.errors import UserError, some
-from steps_py.files import digest, read_text
+from steps_py.files import converted, digest
+from steps_py.jobs.digests import content_digest
 from steps_py.jobs.launcher import Jobs
-from steps_py.jobs.record import content_digest
-from steps_py.jobs.step import Output, open_step
+from steps_py.jobs.output import Output
+from steps_py.jobs.record import read_record
+from steps_py.jobs.step import open_step
 from steps_py.jobs.task import call
+from steps_py.kaldi.chain import Setting
 from steps_py.kaldi.datadir import DataDir
 from steps_py.kaldi.lang import Lang
 from steps_py.kaldi.model_dir import numbered_files
 from steps_py.options import option
+from steps_py.steps.provenance import SCORE, Freshness, check_vocabulary, origins_of
 from steps_py.steps.scoring import result
-from steps_py.steps.scoring.result import Result, Setting, read_result
+from steps_py.steps.scoring.dev_sets import pooled_errors, shares_speech
+from steps_py.steps.scoring.result import Result, read_result
 
 
 @dataclass(frozen=True)
@@ -35,31 +41,36 @@ class ScoreOptions:
 
 
 def score(data_dir: Path, lang_dir: Path, decode_dir: Path, options: ScoreOptions, jobs: Jobs) -> Result:
-    data, lang = DataDir(data_dir), Lang(lang_dir)
-    options = replace(options, by=_breakdown_tables(options.by, data))
+    data = DataDir(data_dir)
+    lang = Lang(lang_dir)
+    options = replace(
+        options,
+        by=_breakdown_tables(options.by, data),
+        system=options.system or decode_dir.absolute().parent.name,
+        set=options.set or data_dir.resolve().name,
+    )
     archives = numbered_files(decode_dir, "lat.{}.gz", f"Is {decode_dir} a finished decode?")
-    weights = range(options.min_lmwt, options.max_lmwt + 1)
-    settings = [
-        Setting(weight, float(penalty)) for penalty in dict.fromkeys(options.word_ins_penalty) for weight in weights
-    ]
-    if not settings:
-        raise UserError("there is no weight to try. Check --min-lmwt, --max-lmwt and --word-ins-penalty.")
-    _check_ignored_words(options.ignore_words, data, lang)
     others = [dev for dev in options.dev if dev.resolve() != decode_dir.resolve()]
-    dev_errors = _pooled_errors(others, settings)
-    tables = [data.need("text"), data.utt2spk, *map(data.per_utterance, options.by)]
+    freshness = Freshness()
+    for decode in filter(None, [decode_dir, *others, options.compare]):
+        freshness.require_lattices(decode)
+    check_vocabulary(decode_dir, lang)
+
+    dev_errors = pooled_errors(others, _settings(options))
+    counts_own_errors = len(others) < len(options.dev) or not others
+    tuned_on_itself = counts_own_errors or any(shares_speech(dev, data) for dev in others)
+    tables = [data.need("text"), data.utt2spk, *(data.per_utterance(name) for name in options.by)]
     inputs = {
         "lattices": content_digest(archives),
         "words": content_digest([lang.path / "words.txt"]),
         "tables": digest([tables, content_digest([data_dir / "utt2uniq"])]),
         "dev": digest(list(dev_errors.values())),
         "compared": content_digest([options.compare / "scoring_kaldi/wer_details/per_utt"] if options.compare else []),
+        "tuned_on_itself": str(tuned_on_itself),
     }
-    options = replace(
-        options, system=options.system or decode_dir.absolute().parent.name, set=options.set or data_dir.resolve().name
-    )
-    output = Output(decode_dir, result.FOLDER, ("wer_[0-9]*",), slot="score")
-    with open_step("score", output, options, inputs, jobs) as step:
+    origins = origins_of(decode_dir, lattices=[decode_dir], transcripts=[data_dir], errors=others)
+    output = Output(decode_dir, result.FOLDER, ("wer_[0-9]*", f"{result.FOLDER}/best_wer"), slot=SCORE)
+    with open_step("score", output, options, inputs, jobs, origins=origins) as step:
         if step:
             from steps_py.steps.scoring import tasks
 
@@ -69,7 +80,8 @@ def score(data_dir: Path, lang_dir: Path, decode_dir: Path, options: ScoreOption
                 decode_dir,
                 list(dev_errors),
                 list(dev_errors.values()),
-                tuned_on_itself=len(others) < len(options.dev) or not others,
+                counts_own_errors=counts_own_errors,
+                tuned_on_itself=tuned_on_itself,
                 ignored_words=options.ignore_words.split(),
                 tables=list(options.by),
                 compared=options.compare,
@@ -80,6 +92,37 @@ def score(data_dir: Path, lang_dir: Path, decode_dir: Path, options: ScoreOption
             paths = step.run("paths", [call(tasks.find_paths, archive, job.settings) for archive in archives])
             step.keep_all(step.run_one("tally", call(tasks.tally, [done.folder for done in paths], job)).folder)
     return read_result(decode_dir / result.FILE)
+
+
+def earlier_options(decode_dir: Path) -> ScoreOptions | None:
+    """Those of the decode's last scoring, with their paths as they are seen from here."""
+    record = read_record(decode_dir, SCORE)
+    if not record:
+        return None
+    options = converted(record.options, ScoreOptions)
+    if record.working_directory is None:
+        return options
+
+    def from_here(path: Path) -> Path:
+        if path.is_absolute():
+            return path
+        return Path(os.path.relpath((decode_dir / str(record.working_directory)).resolve() / path))
+
+    return replace(
+        options,
+        dev=tuple(from_here(dev) for dev in options.dev),
+        by=tuple(str(from_here(Path(name))) if from_here(Path(name)).is_file() else name for name in options.by),
+        compare=options.compare and from_here(options.compare),
+    )
+
+
+def _settings(options: ScoreOptions) -> list[Setting]:
+    settings = []
+    for penalty in dict.fromkeys(options.word_ins_penalty):
+        settings += [Setting(weight, float(penalty)) for weight in range(options.min_lmwt, options.max_lmwt + 1)]
+    if not settings:
+        raise UserError("there is no weight to try. Check --min-lmwt, --max-lmwt and --word-ins-penalty.")
+    return settings
 
 
 def _breakdown_tables(names: Sequence[str], data: DataDir) -> tuple[str, ...]:
@@ -104,18 +147,6 @@ def _check_ignored_words(ignored: str, data: DataDir, lang: Lang) -> None:
             f"--ignore-words {ignored!r}: no such word is in {data.path / 'text'} or {lang.path / 'words.txt'}. "
             "Check the spelling, and put spaces between the words."
         )
-
-
-def _pooled_errors(dev_dirs: Sequence[Path], settings: list[Setting]) -> dict[Setting, int]:
-    """Errors summed over the decodes, for the settings that all were scored with. Upstream's files do as well."""
-    errors = dict.fromkeys(settings, 0)
-    for dev in dev_dirs:
-        files = {setting: dev / setting.wer_file for setting in errors}
-        found = {s: re.search(r"%WER \S+ \[ (\d+) /", read_text(path)) for s, path in files.items() if path.exists()}
-        errors = {setting: errors[setting] + int(match[1]) for setting, match in found.items() if match}
-        if not errors:
-            raise UserError(f"--dev {dev} has not been scored with these weights. Run `steps-py score` on it first.")
-    return errors
 
 
 def print_result(outcome: Result, brief: bool = False) -> None:

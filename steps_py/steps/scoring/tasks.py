@@ -12,12 +12,13 @@ from steps_py.algorithms.error_statistics import paired_p_value, rate_interval
 from steps_py.algorithms.lattice import Lattice, best_paths
 from steps_py.errors import UserError, some
 from steps_py.files import format_lines, from_json, to_json, write_atomically, write_json
+from steps_py.kaldi.chain import Setting
 from steps_py.kaldi.datadir import DataDir
 from steps_py.kaldi.lang import Lang
 from steps_py.kaldi.lattices import read_lattices
 from steps_py.steps.scoring import result, word_errors
 from steps_py.steps.scoring.references import characters, ignored_spellings, reference_words
-from steps_py.steps.scoring.result import Comparison, Rate, Result, Setting
+from steps_py.steps.scoring.result import Comparison, Rate, Result
 from steps_py.steps.scoring.word_errors import Counts, align_words
 from steps_py.text.letter_case import Spellings
 
@@ -35,7 +36,8 @@ class Tally:
     decode: Path
     settings: list[Setting]
     dev_errors: list[int]  # for each setting, on the other decodes that choose it
-    tuned_on_itself: bool
+    counts_own_errors: bool  # beside those
+    tuned_on_itself: bool  # also if they have some of the same speech
     ignored_words: list[str]
     tables: list[str]
     compared: Path | None
@@ -95,7 +97,7 @@ def tally(folder: Path, path_folders: list[Path], job: Tally) -> None:
     deciding_errors = list(job.dev_errors)
     for index, setting in enumerate(job.settings):
         column = [by_setting[index] for by_setting in counts.values()]
-        if job.tuned_on_itself:
+        if job.counts_own_errors:
             deciding_errors[index] += Counts.total(column).errors
         write_atomically(folder / setting.wer_file, word_errors.format_wer(column, len(absent)))
         sentences = _format_sentences({key: by_setting[index] for key, by_setting in hypotheses.items()})

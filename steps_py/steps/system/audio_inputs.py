@@ -9,6 +9,12 @@ from steps_py.kaldi.file_names import distinct_ids, readable
 from steps_py.steps.data.transcript_matching import find_side_files
 
 
+def sort_inputs(inputs: Sequence[Path]) -> tuple[list[Path], dict[str, Path], list[str]]:
+    """The data directories; then all else, as `find_recordings` gives it."""
+    directories = [path for path in inputs if (path / "utt2spk").exists()]
+    return directories, *find_recordings([path for path in inputs if path not in directories])
+
+
 def find_recordings(inputs: Sequence[Path]) -> tuple[dict[str, Path], list[str]]:
     """The files by id, and a line for each input or file that cannot be read.
 

@@ -1,40 +1,29 @@
-"""What a system directory says about itself. All paths are relative to it."""
+"""A system directory: system.json names it, chain.json describes it, and folders beside them hold its files."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
 from steps_py.errors import require
 from steps_py.files import read_versioned
-from steps_py.kaldi.chain import Stage
-from steps_py.steps.scoring.result import Setting
+from steps_py.kaldi import chain as chains
+from steps_py.kaldi.chain import Chain, read_chain
 
 FILE = "system.json"
-VERSION = 1
+VERSION = 2
+_CURE = "Give an output of `steps-py pack`."
 
 
 @dataclass(frozen=True)
-class Member:
-    """One way from audio to lattices."""
-
-    audio: list[Stage]
-    features: Stage
-    model: str
-    graph: str
-    search: Stage
-    adaptation: Stage | None  # a second pass of `adapt`
-    setting: Setting
-    guide: "Member | None" = None  # its lattices stand in for the grammar; `graph` is then a lang directory
-    graph_options: Stage | None = None  # of make-graph, in that case
-
-
-@dataclass(frozen=True)
-class Description:
+class SystemDescription:
     name: str
-    members: list[Member]
-    combination: Stage | None
-    setting: Setting
     version: int = VERSION
 
 
-def read_description(directory: Path) -> Description:
-    return read_versioned(require(directory / FILE, "Give an output of `steps-py pack`."), Description, VERSION)
+def read_system(directory: Path) -> Chain:
+    description = read_versioned(require(directory / FILE, _CURE), SystemDescription, VERSION)
+    if description.version == 1:
+        from steps_py.steps.system.version_1 import chain_of_version_1
+
+        return chain_of_version_1(directory / FILE)
+    require(directory / chains.FILE, _CURE)
+    return read_chain(directory)

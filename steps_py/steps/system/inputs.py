@@ -1,75 +1,61 @@
-"""What transcribe is given, as the tables of data directories, without the audio that it could not use."""
+"""What a system is given, as utterances to read: data directories, audio files and arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from steps_py.console import warn
-from steps_py.jobs.launcher import Jobs
-from steps_py.jobs.step import Output, Step, open_step
-from steps_py.jobs.task import call
+import numpy as np
+
+from steps_py.errors import UserError
+from steps_py.kaldi.audio_limits import check_limits
 from steps_py.kaldi.datadir import DataDir
-from steps_py.kaldi.file_names import location_of
-from steps_py.kaldi.sources import CONTEXT_TABLE, Source, read_sources
-from steps_py.kaldi.split import even_parts
-from steps_py.kaldi.tables import Table, select
-from steps_py.steps.system.audio_inputs import find_recordings
-
-Tables = dict[str, Table]
+from steps_py.kaldi.sources import Source, read_sources
+from steps_py.kaldi.utterance_audio import SamplesInMemory
+from steps_py.steps.frontend.array_input import open_array_data
 
 
-def tables_of_inputs(
-    inputs: Sequence[Path], ignore_speakers: bool, channel: int | None, work: Path, jobs: Jobs
-) -> tuple[list[Tables], list[str]]:
-    """The tables of each data directory that is given, and of all loose files; and a line for all that is left out."""
-    directories = [path for path in inputs if (path / "utt2spk").exists()]
-    files, problems = find_recordings([path for path in inputs if path not in directories])
-    with open_step("inputs", Output(work, "none"), {}, {}, jobs) as step:
-        assert step
-        reader = _InputReader(step, jobs.nj, channel, problems)
-        groups = [reader.tables_of_directory(DataDir(path), ignore_speakers) for path in directories]
-        groups.append(reader.tables_of_files(files))
-    return [tables for tables in groups if tables["utt2spk"]], problems
+@dataclass(frozen=True)
+class Item:
+    """An utterance to transcribe."""
+
+    source: Source
+    labels: dict[str, str]  # its speaker under utt2spk, and its entries in other tables
+    group: int  # speakers of different inputs are different people
+    is_loose_file: bool = False
 
 
-class _InputReader:
-    def __init__(self, step: Step, job_count: int, channel: int | None, problems: list[str]) -> None:
-        self._step = step
-        self._job_count = job_count
-        self._channel = channel
-        self._problems = problems
+def items_of_directory(
+    path: Path, group: int, tables: Sequence[str], ignore_speakers: bool, as_array: bool
+) -> Iterator[Item]:
+    data = open_array_data([path]) if as_array else DataDir(path)
+    entries = {name: data.per_utterance(name) for name in tables if name in data or Path(name).is_file()}
+    for source in read_sources(data):
+        key = source.utterance
+        labels = {name: table[key] for name, table in entries.items() if key in table}
+        labels["utt2spk"] = key if ignore_speakers else data.utt2spk[key]
+        yield Item(source, labels, group)
 
-    def tables_of_directory(self, data: DataDir, ignore_speakers: bool) -> Tables:
-        usable = self._usable(read_sources(data))
-        tables = data.subset(usable, [name for name in ("wav.scp", "segments", CONTEXT_TABLE) if name in data])
-        tables["utt2spk"] = {key: key if ignore_speakers else data.utt2spk[key] for key in usable}
-        return tables
 
-    def tables_of_files(self, files: dict[str, Path]) -> Tables:
-        """Compressed audio is decoded once, rather than by each step."""
-        from steps_py.steps.data.convert import convert_audio
-
-        audio = {key: location_of(path) for key, path in files.items()}
-        calls = [call(convert_audio, select(audio, part), None) for part in even_parts(sorted(audio), self._job_count)]
-        sources = []
-        for result in self._step.run("convert", calls):
-            self._step.keep_all(result.folder)
-            self._problems += result.value.unreadable.values()
-            for damage in result.value.damaged.values():
-                warn(f"{damage}; what is there was taken")
-            for key in result.value.seconds:
-                copy = result.value.copies.get(key)
-                sources.append(Source(key, str(result.folder / copy) if copy else audio[key]))
-                if copy:  # it gets there when the step ends
-                    audio[key] = str(self._step.out / copy)
-        usable = self._usable(sources)
-        return {"wav.scp": select(audio, usable), "utt2spk": {key: key for key in usable}}
-
-    def _usable(self, sources: list[Source]) -> list[str]:
-        from steps_py.steps.data.check_audio import find_unreadable
-
-        calls = [call(find_unreadable, list(part), self._channel) for part in even_parts(sources, self._job_count)]
-        causes: dict[str, str] = {}
-        for result in self._step.run("check", calls):
-            causes |= result.value
-        self._problems += [f"{key}: {cause}" for key, cause in causes.items()]
-        return [source.utterance for source in sources if source.utterance not in causes]
+def recording_of_array(samples: Any, rate: Any) -> SamplesInMemory:
+    """The longer axis is time. Floats have full scale at 1, and integers at the end of their type's range."""
+    array = np.asarray(samples)
+    if array.ndim not in (1, 2) or not array.size or array.dtype.kind not in "fi":
+        raise UserError(
+            f"audio must be floats or signed integers with one or two axes, not {array.dtype} shaped {array.shape}."
+        )
+    if not isinstance(rate, int | float | np.number) or not float(rate).is_integer():
+        raise UserError(f"an array needs its sample rate as a whole number of Hz, not {rate!r}.")
+    if array.dtype == np.int64:
+        raise UserError("the full scale of 64-bit integers is unknown. Give floats, or convert them to int16.")
+    full_scale = -np.iinfo(array.dtype).min if array.dtype.kind == "i" else 1
+    channels = np.atleast_2d(array).astype(np.float32) / np.float32(full_scale)
+    if len(channels) > channels.shape[1]:
+        channels = channels.T
+    if not np.isfinite(channels).all():
+        raise UserError("the array has samples that are not finite.")
+    try:
+        check_limits(int(rate), channels.shape[1] / max(int(rate), 1))
+    except UserError as error:
+        raise UserError(f"the array {error}") from None
+    return SamplesInMemory(channels, int(rate))

@@ -1,0 +1,113 @@
+"""Kaldi's programs kept running, so that a model or a graph is loaded once and answers many requests."""
+
+import secrets
+import subprocess
+import threading
+from collections.abc import Iterable
+from contextlib import suppress
+
+from steps_py.errors import UserError
+from steps_py.kaldi.programs import Command, Pipeline
+
+# The arguments with which a kept program reads and writes. It must pass on each entry as soon as it has it.
+READ, WRITE = "ark:-", "ark,f:-"
+# An archive in memory: for each key, the bytes that follow it.
+Entries = dict[str, bytes]
+
+
+class KeptPipeline:
+    """Programs that turn each entry of an archive into at most one entry. Each thread gets copies of its own."""
+
+    def __init__(self, *commands: Command) -> None:
+        self._commands = commands
+        self._idle: list[_Running] = []
+        self._lock = threading.Lock()
+
+    def run(self, entries: Iterable[tuple[str, Iterable[bytes]]], probe: bytes) -> Entries:
+        """`probe` is a small entry that is sure to give output. It goes last, and shows when all else is through."""
+        with self._lock:
+            running = self._idle.pop() if self._idle else None
+        running = running or _Running(self._commands)
+        try:
+            results = running.exchange(entries, probe)
+        except BaseException as error:
+            running.abandon(error)
+            raise
+        with self._lock:
+            self._idle.append(running)
+        return results
+
+    def close(self) -> None:
+        with self._lock:
+            while self._idle:
+                self._idle.pop().stop()
+
+
+class _Running:
+    """Keys get a random mark before them. It shows where entries begin, so no format needs to be understood."""
+
+    def __init__(self, commands: Iterable[Command]) -> None:
+        self._pipeline = Pipeline(*commands, feed=True, stdout=subprocess.PIPE)
+        self._mark = secrets.token_hex(12).encode()
+        self._end = self._mark + b"." + self._mark + b" "
+        self._output = bytearray()
+        self._has_ended = False
+        self._arrived = threading.Condition()
+        # Output must be taken while input is written, or both pipes would fill.
+        self._reader = threading.Thread(target=self._collect, daemon=True)
+        self._reader.start()
+
+    def _collect(self) -> None:
+        while chunk := self._pipeline.stdout.read1(1 << 20):  # type: ignore[attr-defined]
+            with self._arrived:
+                self._output += chunk
+                self._arrived.notify()
+        with self._arrived:
+            self._has_ended = True
+            self._arrived.notify()
+
+    def exchange(self, entries: Iterable[tuple[str, Iterable[bytes]]], probe: bytes) -> Entries:
+        self._pipeline.forget_messages()
+        stream = self._pipeline.stdin
+        for key, chunks in entries:
+            stream.write(self._mark + key.encode() + b" ")
+            stream.writelines(chunks)
+        stream.write(self._end + probe)
+        stream.flush()
+
+        results = {}
+        # What comes before the first mark is the rest of the last request's probe.
+        for entry in self._output_up_to_probe().split(self._mark)[1:]:
+            own_key, _, content = entry.partition(b" ")
+            results[own_key.decode()] = content
+        return results
+
+    def _output_up_to_probe(self) -> bytes:
+        with self._arrived:
+            searched = 0
+            while (position := self._output.find(self._end, searched)) < 0:
+                if self._has_ended:
+                    raise BrokenPipeError
+                searched = max(0, len(self._output) - len(self._end))
+                self._arrived.wait()
+            output = bytes(self._output[:position])
+            del self._output[: position + len(self._end)]
+        return output
+
+    def abandon(self, error: BaseException) -> None:
+        """If a program has died, this raises the error that says why."""
+        if not isinstance(error, BrokenPipeError):
+            self.stop()
+            return
+        with suppress(BrokenPipeError):
+            self._pipeline.stdin.close()
+        self._reader.join()
+        self._pipeline.finish()
+        raise UserError(f"{self._pipeline.commands[-1][0]} ended before its work was done.")
+
+    def stop(self) -> None:
+        for process in self._pipeline.processes:
+            process.kill()
+        self._reader.join()
+        with suppress(UserError):
+            self._pipeline.finish()

@@ -1,0 +1,1 @@
+"""The stages that make features, and those that change them."""

@@ -1,0 +1,1 @@
+"""The stages that turn audio into better audio."""

@@ -1,0 +1,1 @@
+"""Steps that run the tail of a chain over a data directory, and write lattices."""
