@@ -166,7 +166,6 @@ class Pipeline:
         return self._messages.read().decode(errors="replace")
 
 
-
 def task_log_text(start: int = 0) -> str:
     """What has been written to the running task's log from this offset on."""
     if not (log := os.environ.get(LOG_VARIABLE)):
