@@ -25,8 +25,8 @@ def main() -> None:
     parser.add_argument("work", type=new_folder)
     args = parser.parse_args()
     os.environ |= thread_limits(1)
+    from steps_py.recognition.mllr import make_regression_tree
     from steps_py.steps.adaptation.sweep_tasks import estimate_all
-    from steps_py.steps.adaptation.tasks import make_regression_tree
 
     model, posteriors = ModelDir(args.model), {}
     observations.store_features(args.work, observations.Features(args.data, model.processing))

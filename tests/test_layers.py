@@ -4,10 +4,11 @@ import pytest
 from helpers import ROOT
 
 FORBIDDEN = {
-    "algorithms": "cli|steps|kaldi|jobs|files",
-    "jobs": "cli|steps|algorithms|kaldi",
-    "kaldi": "cli|steps",
-    "text": "cli|steps|kaldi|jobs|algorithms",
+    "algorithms": "cli|steps|recognition|kaldi|jobs|files",
+    "jobs": "cli|steps|recognition|algorithms|kaldi",
+    "kaldi": "cli|steps|recognition",
+    "recognition": "cli|steps|jobs",
+    "text": "cli|steps|recognition|kaldi|jobs|algorithms",
     "steps": "cli",
 }
 

@@ -5,8 +5,6 @@ import pytest
 from helpers import command, refused, rows, steps, table, wer, write
 from lattice_costs import acoustic_cost
 
-from steps_py.kaldi.search import DECODED_MARK
-
 
 def keys_of(archive, tmp_path, program="copy-int-vector"):
     (tmp_path / "plain").write_bytes(gzip.decompress(archive.read_bytes()))
@@ -63,7 +61,10 @@ def test_few_speakers_still_fill_all_jobs_with_the_same_result(digits, tmp_path)
 def test_speakers_are_adapted_to_on_a_sample_and_decoded_whole(digits, tmp_path):
     inputs = ["--model-dir", digits / "sat", digits / "sat/graph", digits / "dev", tmp_path]
     assert "no lattice" not in steps("decode", "--nj", 1, "--fmllr-frames", 1000, *inputs)
-    first, last = ((tmp_path / f"log/{name}.log").read_text().count(DECODED_MARK) for name in ("pass1", "decode"))
+    first, last = (
+        (tmp_path / f"log/{name}.log").read_text().count("Log-like per frame for utterance")
+        for name in ("pass1", "decode")
+    )
     assert 2 <= first < last == len(table(digits / "dev/text"))
     steps("decode", "--nj", 1, "--fmllr-passes", 0, *inputs[:-1], unadapted := tmp_path / "unadapted")
     gain_from_all_speech = acoustic_cost(unadapted) - acoustic_cost(digits / "sat/decode_dev")

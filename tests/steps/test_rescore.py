@@ -41,4 +41,4 @@ def test_rescored_costs_are_those_of_the_arpa_file(tmp_path):
         steps("rescore", "--nj", 1, langs[turn - 1], langs[turn], "no-data", root / f"decode{turn - 1}", out)
         costs = graph_costs(gzip.decompress((out / "lat.1.gz").read_bytes()))
         assert costs == pytest.approx([sentence_cost(models[turn], words) for words in SENTENCES], abs=1e-3)
-    assert read_chain(out).decoder.files == {"old": "../lang0/G.fst", "new": "../lang2/G.fst"}
+    assert [stage.files["new"] for stage in read_chain(out).passes] == [str(lang / "G.fst") for lang in langs[1:]]

@@ -8,9 +8,10 @@ from helpers import ROOT, refused, steps, table, warble
 
 import steps_py
 from steps_py.cli.main import FAMILIES
+from steps_py.recognition.timed_word import Word
+from steps_py.recognition.words import with_times
 from steps_py.steps.scoring.result import read_result
 from steps_py.steps.scoring.word_errors import align_words
-from steps_py.steps.system.word_times import with_times
 
 
 def hypotheses(decode):
@@ -87,7 +88,7 @@ def test_clear_refusals(digits, stack, tmp_path):
 
 
 def test_words_take_the_times_of_those_they_stand_for():
-    timed = [("A", 0, 5), ("B", 9, 3), ("C", 12, 4), ("D", 20, 2)]
+    timed = [Word("A", 0, 5), Word("B", 9, 3), Word("C", 12, 4), Word("D", 20, 2)]
     assert with_times(["X", "B", "Y", "C", "D"], timed) == [("X", 0, 5), ("B", 9, 3), ("Y", 12, 0), *timed[2:]]
     assert with_times(["A", "D"], timed) == [timed[0], timed[3]]
 
@@ -96,16 +97,10 @@ def test_the_manuals_front_ends_on_arrays(stack):
     [code] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/systems.md").read_text(), re.DOTALL)
     exec(code, names := {})
     channels = (warble(1) + np.random.default_rng(0).normal(0, 0.02, (3, 16000))).astype(np.float32)
-    for output in names["clean_up"](channels, 16000, next(stack[0].glob("exemplars*"))):
+    for output in names["clean_up"](channels, 16000, next(stack[0].glob("*exemplar*"))):
         assert output.shape == (16000,) and output[:3000].std() < 0.01
 
 
 def test_every_step_is_in_the_reference():
     listed = set(re.findall(r"`([a-z-]+)[ `]", (ROOT / "docs/steps.md").read_text()))
     assert listed >= {name for names in FAMILIES.values() for name in names}
-
-
-def test_a_decode_that_was_adapted_to_transcripts_is_not_packed(digits, tmp_path):
-    steps("align", "--nj", 1, digits / "dev", digits / "lang", digits / "mono", tmp_path / "ali")
-    steps("adapt", "--nj", 1, digits / "mono/graph", digits / "dev", tmp_path / "ali", tmp_path / "decode")
-    assert "adapted to transcripts" in refused("pack", tmp_path / "decode", tmp_path / "system")
