@@ -49,7 +49,7 @@ def test_a_scorer_that_gives_too_few_rows_is_named_and_not_waited_for(tmp_path):
 
 
 def test_a_decoder_that_dies_says_why(tmp_path):
-    with pytest.raises(UserError, match=r"(?s)latgen-faster-mapped exited.*Mismatch"):
+    with pytest.raises(UserError, match=r"(?s)latgen-faster-mapped exited.*matrix has 1 cols"):
         decode(tmp_path, {"a": [50, 50]}, lambda key, frames: [frames[:, :1]])
 
 

@@ -6,6 +6,7 @@ from lattice_costs import acoustic_cost
 from steps_py.kaldi.gmm_files import read_gaussians
 from steps_py.kaldi.tables import read_scp
 from steps_py.recognition.adaptation_options import AdaptOptions
+from steps_py.recognition.mllr import Observations, make_regression_tree
 from steps_py.steps.adaptation import observations, tasks
 
 
@@ -23,21 +24,19 @@ def noisy(digits, tmp_path_factory):
 
 def test_our_mllr_means_are_kaldis(digits, noisy, tmp_path):
     model, scp = digits / "mono/final.mdl", {}
-    tasks.make_regression_tree(tmp_path, model, 4, "1:2:3:4:5")
+    make_regression_tree(tmp_path, model, 4, "1:2:3:4:5")
     for job in range(1, int((noisy / "ali/num_jobs").read_text()) + 1):
         (folder := tmp_path / str(job)).mkdir()
         observations.store_posteriors(folder, noisy / f"ali/ali.{job}.gz", True, 1)
         scp |= read_scp(folder / "post.scp", folder)
-    observations.store_features(
-        tmp_path, observations.Features(noisy / "matched", observations.ModelDir(digits / "mono").processing)
-    )
-    heard = {"all": observations.Observations(read_scp(tmp_path / "feats.scp", tmp_path), scp).of(sorted(scp))}
+    observations.store_features(tmp_path, noisy / "matched", observations.ModelDir(digits / "mono").processing, None)
+    owners = {"all": Observations(read_scp(tmp_path / "feats.scp", tmp_path), scp).of(sorted(scp))}
     means = []
     for estimator in ("own", "kaldi"):
         (folder := tmp_path / estimator).mkdir()
         options = AdaptOptions(estimator=estimator, min_frames=4000, prior_frames=0)
         assert (
-            tasks.estimate(folder, model, digits / "lang/phones.txt", tmp_path / "regtree", heard, options)[
+            tasks.estimate(folder, model, digits / "lang/phones.txt", tmp_path / "regtree", owners, options)[
                 "all"
             ].transforms
             > 1

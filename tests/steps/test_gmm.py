@@ -62,8 +62,7 @@ def test_speakers_are_adapted_to_on_a_sample_and_decoded_whole(digits, tmp_path)
     inputs = ["--model-dir", digits / "sat", digits / "sat/graph", digits / "dev", tmp_path]
     assert "no lattice" not in steps("decode", "--nj", 1, "--fmllr-frames", 1000, *inputs)
     first, last = (
-        (tmp_path / f"log/{name}.log").read_text().count("Log-like per frame for utterance")
-        for name in ("pass1", "decode")
+        (tmp_path / f"log/{name}.log").read_text().count("finished utterance") for name in ("fmllr", "decode")
     )
     assert 2 <= first < last == len(table(digits / "dev/text"))
     steps("decode", "--nj", 1, "--fmllr-passes", 0, *inputs[:-1], unadapted := tmp_path / "unadapted")

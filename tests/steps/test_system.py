@@ -97,7 +97,7 @@ def test_the_manuals_front_ends_on_arrays(stack):
     [code] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/systems.md").read_text(), re.DOTALL)
     exec(code, names := {})
     channels = (warble(1) + np.random.default_rng(0).normal(0, 0.02, (3, 16000))).astype(np.float32)
-    for output in names["clean_up"](channels, 16000, next(stack[0].glob("*exemplar*"))):
+    for output in names["clean_up"](channels, 16000, next(stack[0].glob("*-dict"))):
         assert output.shape == (16000,) and output[:3000].std() < 0.01
 
 

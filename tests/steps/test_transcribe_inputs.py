@@ -25,8 +25,8 @@ def test_every_file_gets_an_id_of_its_own(tmp_path, monkeypatch):
 
 def test_a_batch_is_done_but_for_its_unreadable_files(digits, tmp_path):
     steps("pack", digits / "sat/decode_test", tmp_path / "system")
-    key, path = next(iter(table(digits / "test/wav.scp").items()))
-    spoken = table(digits / "test/text")[key]
+    key, path = next(iter(table(digits / "test_clean/wav.scp").items()))
+    spoken = table(digits / "test_clean/text")[key]
     samples, rate = soundfile.read(path)
     folder = tmp_path / "audio"
     encode(folder / "video.MP4", [resample(samples, rate, 44100)], 44100, "mp4", "aac", video=True)

@@ -45,13 +45,13 @@ def pack(decodes: Sequence[Path], out: Path) -> None:
 
 
 def _places_in_system(chain: Chain) -> dict[str, str]:
-    """Files that lay side by side stay so, in a folder that is named after the first stage that has one of them."""
+    """Files that lay side by side stay so, in a folder that is named after the one they came from."""
     folders: dict[Path, str] = {}
     places = {}
     for stage in chain.all_stages():
         for name in stage.files.values():
             path = require(Path(name), "The decode was made with it, so it cannot be packed without.")
-            folder = folders.setdefault(path.parent, f"{stage.name.rpartition(':')[2]}{len(folders) + 1}")
+            folder = folders.setdefault(path.parent, f"{len(folders) + 1}-{path.parent.name}")
             places[name] = f"{folder}/{path.name}"
     return places
 
