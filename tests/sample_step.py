@@ -6,7 +6,7 @@ from pathlib import Path
 
 from steps_py.cli.main import run_with_plain_errors
 from steps_py.jobs.launcher import Jobs
-from steps_py.jobs.output import Output
+from steps_py.jobs.output import StepOutput
 from steps_py.jobs.step import open_step
 from steps_py.jobs.task import call
 from steps_py.kaldi.programs import run
@@ -21,7 +21,7 @@ def main():
     import sample_step  # under its importable name
 
     cmd, out, *commands = sys.argv[1:]
-    with open_step("sample", Output(Path(out), "done"), {"commands": commands}, {}, Jobs(1, cmd)) as step:
+    with open_step("sample", StepOutput(Path(out), "done"), {"commands": commands}, {}, Jobs(1, cmd)) as step:
         if step:
             results = step.run("work", [call(sample_step.shell, command) for command in commands])
             for number, result in enumerate(results, 1):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from steps_py.cli.main import run_with_plain_errors
 from steps_py.console import progress, say
 from steps_py.errors import UserError
-from steps_py.jobs.output import Output
+from steps_py.jobs.output import StepOutput
 from steps_py.jobs.step import open_step
 
 _MEGABYTE = 2**20
@@ -37,7 +37,7 @@ def download(name: str, directory: Path, server: str = "https://github.com") -> 
         raise UserError(f"{target} is there but lacks {archive.landmark}. Move it away.")
     url = f"{server}/{archive.repository}/archive/{archive.commit}.zip"
     brought_by_hand = directory / f"{name}.zip"
-    with open_step("download", Output(directory, name, slot=name), {}, {"commit": archive.commit}) as step:
+    with open_step("download", StepOutput(directory, name, slot=name), {}, {"commit": archive.commit}) as step:
         if not step:
             return target
         if brought_by_hand.exists():

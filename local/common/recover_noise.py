@@ -13,7 +13,7 @@ from steps_py.algorithms.arrays import Floats
 from steps_py.cli.main import run_with_plain_errors
 from steps_py.errors import UserError
 from steps_py.files import digest, write_atomically
-from steps_py.jobs.output import Output
+from steps_py.jobs.output import StepOutput
 from steps_py.jobs.step import open_step
 from steps_py.kaldi.audio import wav_bytes
 from steps_py.kaldi.audio_digests import AudioDigests
@@ -40,7 +40,7 @@ def recover(multi: Path, out: Path) -> None:
         raise UserError(f"{multi} has no noisy copies beside their originals to take noise from. Give --noise.")
     kinds = data["utt2noise"] if "utt2noise" in data else {}
     inputs = {"tables": digest([copies, kinds]), "audio": AudioDigests(sources.values()).of_all()}
-    with open_step("recover_noise", Output(out, "train", sources=[multi]), {}, inputs) as step:
+    with open_step("recover_noise", StepOutput(out, "train", sources=[multi]), {}, inputs) as step:
         if not step:
             return
         pieces: dict[str, list[Floats]] = {}

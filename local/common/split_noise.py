@@ -15,7 +15,7 @@ from steps_py.cli.main import run_with_plain_errors
 from steps_py.errors import UserError, require
 from steps_py.files import write_atomically
 from steps_py.jobs.digests import Digest, recordings_digest
-from steps_py.jobs.output import Output
+from steps_py.jobs.output import StepOutput
 from steps_py.jobs.step import open_step
 from steps_py.kaldi.audio import Recording, resample, wav_bytes
 from steps_py.kaldi.sources import list_audio
@@ -55,7 +55,7 @@ def split_noise(source: Path, out: Path) -> None:
     contents = recordings_digest(files)
     names = [str(file.relative_to(source)) for file in files]  # they are the kinds of noise
     inputs = {"noise": Digest.of([names, contents], contents.in_version_1), "place": str(source.resolve())}
-    with open_step("split_noise", Output(out, "train", POOLS, sources=[source]), {}, inputs) as step:
+    with open_step("split_noise", StepOutput(out, "train", POOLS, sources=[source]), {}, inputs) as step:
         if not step:
             return
         if all((source / pool).is_dir() for pool in POOLS):

@@ -8,7 +8,7 @@ from pathlib import Path
 from steps_py.algorithms.arrays import Floats
 from steps_py.errors import UserError
 from steps_py.jobs import record
-from steps_py.jobs.output import Output
+from steps_py.jobs.output import StepOutput
 from steps_py.jobs.step import open_step
 from steps_py.kaldi.audio import Recording, resample
 from steps_py.kaldi.datadir import DataDir
@@ -51,6 +51,6 @@ def new_corpus(out: Path, top_folder: str) -> Iterator[Path]:
     # An interrupted run leaves nothing but the folder of records.
     if out.exists() and any(path.name != record.FOLDER for path in out.iterdir()):
         raise UserError(f"{out} is not empty. Give a new directory.")
-    with open_step("standin", Output(out, top_folder), {}, {}) as step:
+    with open_step("standin", StepOutput(out, top_folder), {}, {}) as step:
         assert step, "an empty directory cannot be up to date"
         yield step.staging / top_folder

@@ -16,7 +16,7 @@ from steps_py.errors import UserError
 from steps_py.files import read_text, write_atomically
 from steps_py.jobs.digests import content_digest
 from steps_py.jobs.launcher import Jobs
-from steps_py.jobs.output import Output
+from steps_py.jobs.output import StepOutput
 from steps_py.jobs.step import open_step
 from steps_py.kaldi.audio import resample, wav_bytes
 from steps_py.kaldi.dictionary import Pronunciation, write_dictionary
@@ -85,7 +85,7 @@ def prepare(out: Path, voices: int, utterances: int) -> None:
     corpus = out / "corpus"
     options = {"voices": voices, "utterances": utterances}
     inputs = {"bank": content_digest([BANK / "index.tsv", BANK / "words.ogg"])}
-    with open_step("synthesise", Output(corpus, "text"), options, inputs) as step:
+    with open_step("synthesise", StepOutput(corpus, "text"), options, inputs) as step:
         if step:
             synthesise(step.staging, voices, utterances)
 

@@ -12,7 +12,7 @@ from steps_py.jobs.record import MAIN, Record, read_records, record_file
 
 
 @dataclass(frozen=True)
-class Output:
+class StepOutput:
     """Where a step writes, and what it must know to do so safely."""
 
     directory: Path

@@ -25,7 +25,7 @@ from steps_py.jobs.array import Launcher, run_tasks
 from steps_py.jobs.launcher import Jobs, make_launcher
 from steps_py.jobs.log_counter import LogCounter
 from steps_py.jobs.logs import LogFolder
-from steps_py.jobs.output import Output
+from steps_py.jobs.output import StepOutput
 from steps_py.jobs.record import MAIN, Origin, Record
 from steps_py.jobs.task import PROGRESS_MARK, Call, Task
 
@@ -108,7 +108,7 @@ def _stored_value(task: Task) -> Any:
 @contextmanager
 def open_step(
     name: str,
-    output: Output,
+    output: StepOutput,
     options: Any,
     inputs: Mapping[str, str],
     jobs: Jobs | None = None,
@@ -158,7 +158,7 @@ def open_step(
         say(f"{title}: done in {time.monotonic() - started:.1f} s")
 
 
-def _is_up_to_date(title: str, output: Output, wanted: Record, defaults: Mapping[str, Any]) -> bool:
+def _is_up_to_date(title: str, output: StepOutput, wanted: Record, defaults: Mapping[str, Any]) -> bool:
     old = records.read_record(output.directory, output.slot)
     if not (old and old.finished and old.has_same_request(wanted, defaults)):
         return False
@@ -210,7 +210,7 @@ def publish_files(
     inputs = {}
     for file, content in files.items():
         inputs[file] = digest(content if isinstance(content, bytes) else os.fsencode(content))
-    output = Output(directory, marker=list(files)[-1], slot=slot, correctable=["*"] if correctable else [])
+    output = StepOutput(directory, marker=list(files)[-1], slot=slot, correctable=["*"] if correctable else [])
     with quiet(), open_step(name, output, {}, inputs) as step:
         if not step:
             return

@@ -6,7 +6,7 @@ from typing import Literal
 
 from steps_py.errors import UserError, some
 from steps_py.jobs.launcher import Jobs
-from steps_py.jobs.output import Output
+from steps_py.jobs.output import StepOutput
 from steps_py.jobs.step import open_step
 from steps_py.jobs.task import call
 from steps_py.kaldi import model_dir
@@ -36,7 +36,7 @@ def retrain(data_dir: Path, lang_dir: Path, source_dir: Path, out: Path, options
     corpus.lang.check_phones_of(source_dir)
     parallel = DataDir(options.parallel) if options.parallel else None
     inputs = corpus.digests() | {"model": source.digest(), "parallel": features_digest(parallel) if parallel else ""}
-    output = Output(out, "final.mdl", model_dir.STALE, sources=[data_dir, lang_dir, source_dir])
+    output = StepOutput(out, "final.mdl", model_dir.STALE, sources=[data_dir, lang_dir, source_dir])
     twin = parallel and _under_the_same_ids(parallel, corpus.data)
 
     def check() -> None:

@@ -9,7 +9,7 @@ from steps_py.console import print_table, warn
 from steps_py.errors import UserError, require
 from steps_py.files import digest, format_lines, write_atomically, write_delimited
 from steps_py.jobs.launcher import Jobs
-from steps_py.jobs.output import Output
+from steps_py.jobs.output import StepOutput
 from steps_py.jobs.step import Step, open_step
 from steps_py.jobs.task import call
 from steps_py.kaldi.chain import Setting
@@ -53,7 +53,7 @@ def sweep_mllr(
     options = replace(options, min_frames=options.frames_needed(wary=not labels.is_supervised))
     setting = result.read_result(require(dev / result.FILE, "Give a scored decode of development data.")).setting
     inputs = decoding.digests() | labels.digests() | {"scoring": digest([setting, decoding.data.need("text")])}
-    output = Output(out, TABLE, sources=[graph, data, adaptation_data, labels_dir, dev])
+    output = StepOutput(out, TABLE, sources=[graph, data, adaptation_data, labels_dir, dev])
     with open_step("sweep-mllr", output, options, inputs, jobs, check=decoding.check) as step:
         if step:
             _sweep(step, decoding, labels, setting, options, jobs)

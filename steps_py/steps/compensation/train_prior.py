@@ -6,7 +6,7 @@ from pathlib import Path
 from steps_py.errors import UserError
 from steps_py.files import format_lines, write_atomically
 from steps_py.jobs.launcher import Jobs
-from steps_py.jobs.output import Output
+from steps_py.jobs.output import StepOutput
 from steps_py.jobs.step import open_step
 from steps_py.jobs.task import call
 from steps_py.kaldi.chain import Chain, Stage
@@ -38,7 +38,7 @@ def train_prior(data_dir: Path, out: Path, options: PriorOptions, jobs: Jobs) ->
         raise UserError(
             f"{frames:.0f} frames of {data_dir} are too few for {options.num_gauss} Gaussians. Lower --num-gauss."
         )
-    with open_step("train-prior", Output(out, PRIOR, sources=[data_dir]), options, inputs, jobs) as step:
+    with open_step("train-prior", StepOutput(out, PRIOR, sources=[data_dir]), options, inputs, jobs) as step:
         if step:
             [shard] = write_shards(data, [data.utterances], step.work / "shards")
             step.keep(step.run_one("prior", call(fit_prior, shard.folder, stage, options)).folder / PRIOR)

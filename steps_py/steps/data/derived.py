@@ -7,7 +7,7 @@ from pathlib import Path
 from steps_py.errors import UserError, some
 from steps_py.files import digest, read_text, write_atomically
 from steps_py.jobs.digests import joint_digest
-from steps_py.jobs.output import Output
+from steps_py.jobs.output import StepOutput
 from steps_py.jobs.step import Step
 from steps_py.jobs.task import Call
 from steps_py.kaldi.chain import Chain, read_chain
@@ -47,7 +47,7 @@ class Streams:
     def chains(self) -> list[Chain]:
         return [current_chain(data) for data in self.all]
 
-    def output(self, out: Path, *others: Path) -> Output:
+    def output(self, out: Path, *others: Path) -> StepOutput:
         archives = [archive for data in self.all for archive in data.archives]
         return data_output(out, [*others, *(data.path for data in self.all), *archives])
 

@@ -8,7 +8,7 @@ from steps_py.files import digest, write_atomically
 from steps_py.jobs.digests import content_digest
 from steps_py.jobs.launcher import Jobs
 from steps_py.jobs.logs import LogFolder
-from steps_py.jobs.output import Output
+from steps_py.jobs.output import StepOutput
 from steps_py.jobs.step import Step, open_step
 from steps_py.jobs.task import call
 from steps_py.kaldi.audio_digests import AudioDigests
@@ -37,8 +37,8 @@ def make_feats(
     if warps:
         inputs["warps"] = digest(warps)
 
-    in_place = Output(path, "feats.scp", (*FEATURE_FILES, SPLIT_PATTERN), slot="features", sources=audio.files)
-    output = Output(feature_dir / f"{name}-{digest(path.resolve())[:6]}", "feats.scp") if feature_dir else in_place
+    in_place = StepOutput(path, "feats.scp", (*FEATURE_FILES, SPLIT_PATTERN), slot="features", sources=audio.files)
+    output = StepOutput(feature_dir / f"{name}-{digest(path.resolve())[:6]}", "feats.scp") if feature_dir else in_place
     # The scp files hold absolute paths, so a directory that was moved needs new ones.
     with open_step("make-feats", output, options, inputs | {"place": digest(output.directory.resolve())}, jobs) as step:
         if step:

@@ -4,15 +4,15 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from steps_py.files import digest, write_atomically
-from steps_py.jobs.output import Output
+from steps_py.jobs.output import StepOutput
 from steps_py.jobs.step import Step, open_step
 from steps_py.kaldi.datadir import SPLIT_PATTERN, TABLE_PATTERNS
 from steps_py.kaldi.pipe_files import PipeReader
 from steps_py.kaldi.tables import archive_of
 
 
-def data_output(directory: Path, sources: Iterable[Path | str]) -> Output:
-    return Output(directory, "utt2spk", (*TABLE_PATTERNS, SPLIT_PATTERN), sources=sources, correctable=["*"])
+def data_output(directory: Path, sources: Iterable[Path | str]) -> StepOutput:
+    return StepOutput(directory, "utt2spk", (*TABLE_PATTERNS, SPLIT_PATTERN), sources=sources, correctable=["*"])
 
 
 def stage_files(step: Step, texts: Mapping[str, str | bytes]) -> None:

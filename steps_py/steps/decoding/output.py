@@ -6,15 +6,15 @@ from pathlib import Path
 from steps_py.console import warn
 from steps_py.errors import some
 from steps_py.files import write_atomically
-from steps_py.jobs.output import Output
+from steps_py.jobs.output import StepOutput
 from steps_py.jobs.step import Done, Step
 from steps_py.steps.decoding.tasks import LATTICES
 
 _STALE = ("lat.*.gz", "trans.[0-9]*", "num_jobs", "chain.json", "wer_[0-9]*", "scoring_kaldi/best_wer")
 
 
-def decode_output(out: Path, sources: Iterable[Path]) -> Output:
-    return Output(out, "num_jobs", _STALE, sources=list(sources))
+def decode_output(out: Path, sources: Iterable[Path]) -> StepOutput:
+    return StepOutput(out, "num_jobs", _STALE, sources=list(sources))
 
 
 def publish_lattices(step: Step, results: Sequence[Done[list[str]]], utterances: Sequence[str]) -> None:

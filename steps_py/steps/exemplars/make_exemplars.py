@@ -7,7 +7,7 @@ from typing import Literal
 from steps_py.errors import UserError, require
 from steps_py.files import digest
 from steps_py.jobs.launcher import Jobs
-from steps_py.jobs.output import Output
+from steps_py.jobs.output import StepOutput
 from steps_py.jobs.step import Step, open_step
 from steps_py.jobs.task import call, call_by_name
 from steps_py.kaldi.audio_digests import AudioDigests
@@ -35,7 +35,9 @@ def make_exemplars(speech_dir: Path, noise_dir: Path, out: Path, options: Dictio
     speech, noise = evenly_spaced(read_sources(DataDir(speech_dir)), _MOST_UTTERANCES), _noise_sources(noise_dir)
     audio = AudioDigests([*speech, *noise])
     inputs = {"sources": digest([speech, noise]), "audio": audio.of_all()}
-    output = Output(out, DESCRIPTION, [f"{name}.npy" for name in ARRAYS], sources=[speech_dir, noise_dir, *audio.files])
+    output = StepOutput(
+        out, DESCRIPTION, [f"{name}.npy" for name in ARRAYS], sources=[speech_dir, noise_dir, *audio.files]
+    )
     with open_step("make-exemplars", output, options, inputs, jobs) as step:
         if not step:
             return

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from steps_py.jobs.launcher import Jobs
-from steps_py.jobs.output import Output
+from steps_py.jobs.output import StepOutput
 from steps_py.jobs.step import open_step
 from steps_py.kaldi import model_dir
 from steps_py.kaldi.model_dir import ModelDir
@@ -27,7 +27,7 @@ def align(data_dir: Path, lang_dir: Path, source_dir: Path, out: Path, options: 
     corpus.lang.check_phones_of(source_dir)
     if options.fmllr or (source.network and source.network.fmllr):
         source.require_gmm("alignment with fMLLR")
-    output = Output(out, "num_jobs", model_dir.STALE, sources=[data_dir, lang_dir, source_dir])
+    output = StepOutput(out, "num_jobs", model_dir.STALE, sources=[data_dir, lang_dir, source_dir])
     inputs = corpus.digests() | {"model": source.digest()}
     with open_step("align", output, options, inputs, jobs, check=lambda: corpus.check(source)) as step:
         if not step:

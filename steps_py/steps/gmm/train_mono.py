@@ -8,7 +8,7 @@ from itertools import accumulate
 from pathlib import Path
 
 from steps_py.jobs.launcher import Jobs
-from steps_py.jobs.output import Output
+from steps_py.jobs.output import StepOutput
 from steps_py.jobs.step import Step, open_step
 from steps_py.jobs.task import call
 from steps_py.kaldi import model_dir
@@ -43,7 +43,7 @@ class MonoOptions(AlignOptions):
 
 def train_mono(data_dir: Path, lang_dir: Path, out: Path, options: MonoOptions, jobs: Jobs) -> None:
     corpus = Transcribed(data_dir, lang_dir)
-    output = Output(out, "final.mdl", model_dir.STALE, sources=[data_dir, lang_dir])
+    output = StepOutput(out, "final.mdl", model_dir.STALE, sources=[data_dir, lang_dir])
     with open_step("train-mono", output, options, corpus.digests(), jobs, check=corpus.check) as step:
         if not step:
             return

@@ -9,7 +9,7 @@ from pathlib import Path
 from steps_py.errors import UserError
 from steps_py.jobs.digests import content_digest
 from steps_py.jobs.launcher import Jobs
-from steps_py.jobs.output import Output
+from steps_py.jobs.output import StepOutput
 from steps_py.jobs.step import open_step
 from steps_py.jobs.task import call
 from steps_py.kaldi import model_dir
@@ -109,7 +109,7 @@ def _start(name: str, request: Request, options: TriphoneOptions, jobs: Jobs) ->
     is_sat = isinstance(options, SatOptions)
     transforms = numbered_files(source.path, "trans.{}", cure) if is_sat and (source.path / "trans.1").exists() else []
     inputs = corpus.digests() | {"model": source.digest(), "alignments": content_digest([*archives, *transforms])}
-    output = Output(request.out, "final.mdl", model_dir.STALE, sources=[request.data, request.lang, source.path])
+    output = StepOutput(request.out, "final.mdl", model_dir.STALE, sources=[request.data, request.lang, source.path])
     settings = {"leaves": request.leaves, "gaussians": request.gaussians, **vars(options)}
     with open_step(
         name, output, settings, inputs, jobs, check=lambda: corpus.check(source if is_sat else None)

@@ -11,7 +11,7 @@ from steps_py.errors import UserError, require
 from steps_py.files import digest, format_lines, read_fields, write_atomically
 from steps_py.jobs.digests import content_digest
 from steps_py.jobs.launcher import Jobs
-from steps_py.jobs.output import Output
+from steps_py.jobs.output import StepOutput
 from steps_py.jobs.step import open_step
 from steps_py.jobs.task import call
 from steps_py.kaldi.datadir import DataDir
@@ -64,7 +64,7 @@ def format_lm(lang_dir: Path, arpa: Path | None, out: Path, options: GrammarOpti
     counts = _word_counts(options.ties_by) if options.ties_by else {}
     inputs |= {"counts": digest(counts)} if counts else {}
     grammar_name = CONST_ARPA if options.const_arpa else "G.fst"
-    output = Output(out, grammar_name, STALE, sources=[lang_dir, *files])
+    output = StepOutput(out, grammar_name, STALE, sources=[lang_dir, *files])
     with open_step("format-lm", output, options, inputs, jobs) as step:
         if not step:
             return

@@ -6,7 +6,7 @@ from steps_py.errors import UserError, require
 from steps_py.files import write_atomically
 from steps_py.jobs.digests import content_digest
 from steps_py.jobs.launcher import Jobs
-from steps_py.jobs.output import Output
+from steps_py.jobs.output import StepOutput
 from steps_py.jobs.step import open_step
 from steps_py.jobs.task import call
 from steps_py.kaldi.graph_dir import GRAPH, STALE, model_digests
@@ -23,7 +23,7 @@ def make_graph(lang_dir: Path, model_dir: Path, out: Path, options: GraphOptions
     grammar = require(lang_dir / "G.fst", "Add a grammar with `steps-py format-lm`, and give its output here.")
     inputs = model_digests(lang, model_dir) | {grammar.name: content_digest([grammar])}
     model, tree = model_dir / "final.mdl", model_dir / "tree"
-    output = Output(out, GRAPH, STALE, sources=[lang_dir, model_dir])
+    output = StepOutput(out, GRAPH, STALE, sources=[lang_dir, model_dir])
     with open_step("make-graph", output, options, inputs, jobs) as step:
         if step:
             made = step.run_one("graph", call(compile_graph, lang_dir, model.absolute(), tree.absolute(), options))

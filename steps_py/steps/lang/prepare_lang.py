@@ -11,7 +11,7 @@ from steps_py.errors import UserError
 from steps_py.files import format_lines, write_atomically
 from steps_py.jobs.digests import content_digest
 from steps_py.jobs.launcher import Jobs
-from steps_py.jobs.output import Output
+from steps_py.jobs.output import StepOutput
 from steps_py.jobs.step import open_step
 from steps_py.jobs.task import call
 from steps_py.kaldi import dictionary, lang
@@ -38,7 +38,7 @@ def prepare_lang(dict_dir: Path, oov: str, out: Path, options: LangOptions, jobs
     if all(entry.word != oov for entry in read_dictionary(dict_dir).lexicon):
         raise UserError(f"the OOV word {oov} is not in the lexicon of {dict_dir}. Add a line such as `{oov} SIL`.")
     inputs = {"dict": content_digest(dict_dir / name for name in dictionary.FILES), "oov": oov}
-    with open_step("prepare-lang", Output(out, "words.txt", STALE), options, inputs, jobs) as step:
+    with open_step("prepare-lang", StepOutput(out, "words.txt", STALE), options, inputs, jobs) as step:
         if step:
             step.keep_all(step.run_one("lang", call(build_lang, dict_dir, oov, options)).folder)
 

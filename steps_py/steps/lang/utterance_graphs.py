@@ -5,7 +5,7 @@ from pathlib import Path
 from steps_py.errors import UserError
 from steps_py.files import converted
 from steps_py.jobs.launcher import Jobs
-from steps_py.jobs.output import Output
+from steps_py.jobs.output import StepOutput
 from steps_py.jobs.record import relative_path
 from steps_py.jobs.step import open_step
 from steps_py.jobs.task import call
@@ -31,7 +31,7 @@ def make_utterance_graphs(lang_dir: Path, model_dir: Path, out: Path, options: G
     setting = setting_of(source)
     inputs = model_digests(lang, model_dir) | {"lattices": lattices_digest(source, setting)}
     inputs["place"] = relative_path(source, out)
-    output = Output(out, UTTERANCE_GRAPHS, STALE, sources=[lang_dir, model_dir, source])
+    output = StepOutput(out, UTTERANCE_GRAPHS, STALE, sources=[lang_dir, model_dir, source])
     with open_step("make-graph", output, options, inputs, jobs, check=lambda: check_vocabulary(source, lang)) as step:
         if not step:
             return

@@ -10,7 +10,7 @@ from steps_py.files import converted, remove, to_json, write_atomically
 from steps_py.jobs.digests import content_digest, joint_digest
 from steps_py.jobs.launcher import Jobs
 from steps_py.jobs.local import usable_cores
-from steps_py.jobs.output import Output
+from steps_py.jobs.output import StepOutput
 from steps_py.jobs.record import read_record
 from steps_py.jobs.step import Done, Step, open_step
 from steps_py.jobs.task import call, call_by_name
@@ -68,7 +68,7 @@ def train_nnet(request: NetworkRequest, jobs: Jobs) -> None:
     sources = [request.data, request.lang, request.alignments]
     if request.options.init:
         sources.append(request.options.init)
-    output = Output(request.out, "final.mdl", model_dir.STALE, sources=sources)
+    output = StepOutput(request.out, "final.mdl", model_dir.STALE, sources=sources)
     settings = vars(request.network) | vars(request.options) | vars(request.augmentation)
     del settings["checkpoint_seconds"]  # it does not change the result
     if training.is_local and request.options.processes:

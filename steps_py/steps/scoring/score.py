@@ -11,7 +11,7 @@ from steps_py.errors import UserError, some
 from steps_py.files import converted, digest
 from steps_py.jobs.digests import content_digest
 from steps_py.jobs.launcher import Jobs
-from steps_py.jobs.output import Output
+from steps_py.jobs.output import StepOutput
 from steps_py.jobs.record import read_record
 from steps_py.jobs.step import open_step
 from steps_py.jobs.task import call
@@ -69,7 +69,7 @@ def score(data_dir: Path, lang_dir: Path, decode_dir: Path, options: ScoreOption
         "tuned_on_itself": str(tuned_on_itself),
     }
     origins = origins_of(decode_dir, lattices=[decode_dir], transcripts=[data_dir], errors=others)
-    output = Output(decode_dir, result.FOLDER, ("wer_[0-9]*", f"{result.FOLDER}/best_wer"), slot=SCORE)
+    output = StepOutput(decode_dir, result.FOLDER, ("wer_[0-9]*", f"{result.FOLDER}/best_wer"), slot=SCORE)
     with open_step("score", output, options, inputs, jobs, origins=origins) as step:
         if step:
             from steps_py.steps.scoring import tasks

@@ -7,7 +7,7 @@ from steps_py.console import say
 from steps_py.errors import UserError, require
 from steps_py.files import digest, write_json
 from steps_py.jobs.launcher import Jobs
-from steps_py.jobs.output import Output
+from steps_py.jobs.output import StepOutput
 from steps_py.jobs.step import open_step
 from steps_py.kaldi.chain import Chain
 from steps_py.steps.decoding.earlier import chain_of_decode
@@ -32,7 +32,7 @@ def pack(decodes: Sequence[Path], out: Path) -> None:
     places = _places_in_system(chain)
     packed = chain.with_paths(places.__getitem__)
     description = SystemDescription(results[best].system)
-    output = Output(out, FILE, sources=[*decodes, *places])
+    output = StepOutput(out, FILE, sources=[*decodes, *places])
     inputs = {"description": digest([description, packed])}
     with open_step("pack", output, {}, inputs, Jobs(), check=lambda: _check_runs(chain, best)) as step:
         if not step:
