@@ -11,7 +11,7 @@ from steps_py.text.streams import not_utf8, numbered_lines
 
 _VARIANT_NUMBER = re.compile(r"(?<=.)\(\d+\)$")
 _COMMENT = re.compile(r";;;|##|#\s|#$")  # CMUdict also has the words ;SEMI-COLON and #HASH-MARK
-_FRACTION = re.compile(r"-?(\d*\.\d+|\d+\.|\d+(?=e))(e[-+]?\d+)?", re.IGNORECASE)
+_FRACTION = re.compile(r"-?(\d*\.\d+|\d+,\d+|\d+\.|\d+(?=e))(e[-+]?\d+)?", re.IGNORECASE)
 _NUMBER = re.compile(rf"{_FRACTION.pattern}|\d+", re.IGNORECASE)
 # The pronunciation's probability, that of silence after it, and two corrections for what comes before it.
 _SILENCE_MODEL_COLUMNS = 4
@@ -33,7 +33,7 @@ def read_lexicon_file(path: Path) -> list[Pronunciation]:
             raise UserError(f"{place}: {word} has no phones. Add them after a space or a tab, or remove the line.")
         if len(numbers) not in (0, 1, _SILENCE_MODEL_COLUMNS) or any(_FRACTION.fullmatch(phone) for phone in phones):
             raise UserError(f"{place}: {word} may have one probability before its phones, or four numbers.")
-        probability = float(numbers[0]) if numbers else 1.0
+        probability = float(numbers[0].replace(",", ".")) if numbers else 1.0
         if not 0 < probability <= 1:
             raise UserError(f"{place}: the probability of {word} must be above 0 and at most 1.")
         lexicon.append(Pronunciation(word, tuple(phones), probability))
@@ -61,6 +61,8 @@ def _lines(path: Path) -> Iterator[tuple[int, str]]:
     """Without comments and blank lines."""
     is_cmudict = False
     for number, raw in numbered_lines(path):
+        if b"\0" in raw:  # UTF-16, or a binary file
+            raise not_utf8(path, number)
         is_cmudict = is_cmudict or raw.startswith(b";;;")
         try:
             text = raw.decode("utf-8-sig")

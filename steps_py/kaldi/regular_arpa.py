@@ -5,6 +5,7 @@ and each has its history listed. The n-grams wait in a file for each order, as o
 """
 
 import math
+import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, groupby
 from pathlib import Path
@@ -24,6 +25,7 @@ class RegularArpa:
         self._start, self._end = marks
         self._listed: dict[int, set[bytes]] = {}  # by order: the words, joined by spaces
         self._unlisted_histories: set[bytes] = set()
+        self._orders_with_backoffs: set[int] = set()
         ngrams = chain(source.unigrams, source.longer_ngrams())
         self._store(self._respelled(ngrams, spelling))
         self._add_sentence_marks()
@@ -78,7 +80,10 @@ class RegularArpa:
         for order in counts:
             stream.write(b"\n\\%d-grams:\n" % order)
             with self._file(order).open("rb") as lines:
-                stream.writelines(lines if order < len(counts) else _without_backoffs(lines))
+                if order == len(counts) and order in self._orders_with_backoffs:
+                    stream.writelines(_without_backoffs(lines))
+                else:
+                    shutil.copyfileobj(lines, stream)
             self._file(order).unlink()
         stream.write(b"\n\\end\\\n")
 
@@ -92,7 +97,13 @@ class RegularArpa:
                 yield key, float(probability), float(backoff[0]) if backoff else 0.0
 
     def _respelled(self, ngrams: Iterable[Ngram], spelling: Mapping[bytes, bytes]) -> Iterator[Ngram]:
-        for words, probability, backoff in ngrams:
+        # Most n-grams have only such words, and one test of a set then spares them the rest.
+        ordinary = {word for word, spelled in spelling.items() if spelled == word} - {self._start, self._end}
+        for ngram in ngrams:
+            words, probability, backoff = ngram
+            if ordinary.issuperset(words):
+                yield ngram
+                continue
             try:
                 words = [spelling[word] for word in words]
             except KeyError:
@@ -112,6 +123,8 @@ class RegularArpa:
                     listed.add(key)
                     if order > 1 and (history := key.rpartition(b" ")[0]) not in histories:
                         self._unlisted_histories.add(history)
+                    if backoff:
+                        self._orders_with_backoffs.add(order)
                     file.write(_line(key, probability, 0.0 if words[-1] == self._end else backoff))
 
     def _add_sentence_marks(self) -> None:

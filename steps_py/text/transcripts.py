@@ -115,6 +115,8 @@ def _text_column_by_content(path: Path, table: RecordingTable, speaker_column: i
     measurements = [column for column, cells in columns.items() if all(_MEASUREMENT.fullmatch(text) for text in cells)]
     most_words = {column: max(len(text.split()) for text in cells) for column, cells in columns.items()}
     candidates = sorted(columns.keys() - measurements)
+    if not candidates and (speaker_column is not None or len(columns) > 1):
+        raise UserError(f"{path} has no column of words. Add one, with the heading `text`.")
     if len(candidates) <= 1:
         return min(candidates or columns, default=None)
     is_ragged = len({len(cells) for _, cells in table.matched}) > 1

@@ -22,7 +22,7 @@ def read(folder, content):
         ),
         ("\ufeff# notes\r\naix(2) EH1 K S # place, french\r\n\r\n", [("aix", "EH1 K S", 1)]),
         (
-            "red\t0.97\t0.12\t1.04\t0.91\t4 e d\nsails\t1.0\ts\nramen\t4 a\nyes\t1 s\nno\t1\t0.5\t1\t2\tn\n",
+            "red\t0,97\t0.12\t1.04\t0.91\t4 e d\nsails\t1.0\ts\nramen\t4 a\nyes\t1 s\nno\t1\t0.5\t1\t2\tn\n",
             [("red", "4 e d", 0.97), ("sails", "s", 1), ("ramen", "4 a", 1), ("yes", "1 s", 1), ("no", "n", 1)],
         ),
         ("<eps> 1 SIL\nA 1 1 s\nA 5e-2 4 a\n", [("A", "1 s", 1), ("A", "4 a", 0.05)]),

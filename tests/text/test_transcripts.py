@@ -59,6 +59,7 @@ def test_single_words_beside_a_duration(tmp_path, capsys):
     ("content", "message"),
     [
         ("a\tONE\talice\nb\tTWO\tbob\n", "line 1: any of the columns 2, 3"),
+        ("file,speaker,seconds\na,Jan,3.2\n", "no column of words"),
         ("file,text,speaker\na,Yes,Jan\nb,Well, no,Jan\n", "line 3: 4 cells under 3 headings"),
     ],
 )
