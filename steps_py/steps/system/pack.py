@@ -27,6 +27,7 @@ def pack(decodes: Sequence[Path], out: Path) -> None:
     if len({outcome.rate.words for outcome in results.values()}) > 1:
         raise UserError("the decodes are of different data, so none can be called the best. Give those of one dev set.")
     best = min(results, key=lambda decode: results[decode].rate.errors)
+    result.warn_if_useless(results[best])
 
     chain = chain_of_decode(best)
     places = _places_in_system(chain)
