@@ -13,7 +13,7 @@ _CHUNK = regex.compile(rf"(?:{_TAG.pattern}|\S)+")
 _LETTERS = r"[\p{L}\p{M}\p{N}\p{Sc}%&+=@#°§]+"
 # Apostrophe, hyphen, underscore, Catalan's middle dot, the joiners of Persian and Indic scripts, and Hebrew's marks.
 _JOINER = r"['\-_\u00b7\u200c\u200d\u05f3\u05f4]+|(?<=\d)[.,:/](?=\d)|(?<=\p{Hebrew})\"(?=\p{Hebrew})"
-_INITIALS = r"(?:\p{LC}\.){2,}(?![\p{L}\p{N}])"
+_INITIALS = r"(?:\p{LC}\.){2,10}(?![\p{L}\p{N}])"
 _WORD = rf"'?{_LETTERS}(?:(?:{_JOINER}){_LETTERS})*['\u05f3]?"
 _TOKEN = regex.compile(rf"{_TAG.pattern}|{_INITIALS}|{_WORD}")
 

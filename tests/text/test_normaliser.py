@@ -98,3 +98,8 @@ def test_normalising_twice_or_another_unicode_form_changes_nothing():
         once = normalised(text, language="de")
         assert normalised(once, language="de") == once, text
         assert normalised(unicodedata.normalize("NFD", text), language="de") == once, text
+
+
+def test_a_long_row_of_initials_takes_no_quadratic_time():
+    [words] = normalise(["a." * 20_000 + "bb"])
+    assert words == [*["A"] * 20_000, "BB"]
