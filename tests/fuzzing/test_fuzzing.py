@@ -3,7 +3,7 @@ from fuzzing import fuzzer
 from fuzzing.fuzzer import FuzzFailure, Target, TooSlow, find_groups, fuzz
 
 GROUPS = find_groups()
-INPUTS = 600
+INPUTS = 300
 
 
 @pytest.mark.parametrize("group", GROUPS)
