@@ -14,6 +14,12 @@ os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), search_path
 os.environ["PYTHONPATH"] = os.pathsep.join([str(ROOT), str(ROOT / "tests")])  # for local/ and sample_step.py
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """The digests of the tests' files are not left in the user's cache."""
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+
+
 def build_digits(root):
     command(sys.executable, "-m", "local.demo.prepare", "--voices", 20, "--utterances", 8, root)
     for name in ("train", "dev", "test"):

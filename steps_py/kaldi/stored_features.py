@@ -7,6 +7,7 @@ from steps_py.files import digest
 from steps_py.jobs.digests import Digest, times_digest
 from steps_py.jobs.file_digests import file_digests
 from steps_py.kaldi.audio_digests import AudioDigests
+from steps_py.kaldi.chain import read_chain
 from steps_py.kaldi.datadir import DataDir, check_speaker_order
 from steps_py.kaldi.sources import read_sources
 from steps_py.kaldi.tables import Table, archive_of, read_table
@@ -76,8 +77,7 @@ def check_features_fit_audio(data: DataDir) -> None:
     for key, entry in data["feats.scp"].items():
         folder, _, place = entry.rpartition("/")
         if folder not in tables:
-            path = Path(folder, AUDIO_TABLE)
-            tables[folder] = read_table(path) if path.is_file() else {}
+            tables[folder] = _read_audio_table(Path(folder), data)
         if place in tables[folder]:
             made_from[key] = tables[folder][place]
     if not made_from:
@@ -93,6 +93,15 @@ def check_features_fit_audio(data: DataDir) -> None:
             f"the audio of {some(sorted(changed))} has changed since the features of {data.path} were made. "
             f"Run `steps-py make-feats {data.path}`, or the step that made them."
         )
+
+
+def _read_audio_table(folder: Path, data: DataDir) -> Table:
+    if (folder / AUDIO_TABLE).is_file():
+        return read_table(folder / AUDIO_TABLE)
+    made = read_chain(folder)
+    if made.features and made.version > 1:
+        raise UserError(f"{folder / AUDIO_TABLE} is missing. Run `steps-py make-feats {data.path}`.")
+    return {}
 
 
 def audio_by_utterance(data: DataDir) -> dict[str, tuple[str, int]]:

@@ -3,12 +3,14 @@
 What has been deleted cannot contradict a result, so only what is there and differs makes one stale.
 """
 
+import fnmatch
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from steps_py.errors import UserError, some
 from steps_py.files import digest
+from steps_py.jobs.clearing import contents_of
 from steps_py.jobs.digests import content_digest
 from steps_py.jobs.record import MAIN, Origin, Record, read_record, relative_path
 from steps_py.kaldi.chain import Chain, Stage, read_chain
@@ -20,6 +22,7 @@ from steps_py.kaldi.stored_features import audio_digest, stored_features_digest
 from steps_py.kaldi.tables import read_symbols
 
 SCORE = "score"  # the slot of scoring's record
+_RESULT_FILES = "*/result.json"
 
 
 def _lattices(decode: Path) -> str:
@@ -89,13 +92,15 @@ class Freshness:
 
     def _find_cause(self, decode: Path, slot: str) -> str | None:
         record = read_record(decode, slot)
-        if not record:
-            return None
-        if not record.finished:
+        if slot == MAIN and has_other_lattices(decode):
+            return None  # like any decode of another tool, it cannot be checked
+        if record and not record.finished:
             return f"{record.step} did not finish"
-        if record.version == 1:
+        if record and record.version == 1:
             return _cause_in_version_1(decode, record)
-        for origin in record.origins:
+        if record and slot == SCORE and (edited := _changed_files(decode, record, _RESULT_FILES)):
+            return f"{some(edited)} changed"
+        for origin in record.origins if record else ():
             place = (decode / origin.path).resolve()
             if (origin.kind, place) not in self._digests:
                 self._digests[origin.kind, place] = _digest_of(origin.kind, place)
@@ -106,6 +111,17 @@ class Freshness:
         if slot == MAIN and (changed := read_chain(decode).changed_files()):
             return f"{some(changed, 3)} changed"
         return None
+
+
+def has_other_lattices(decode: Path) -> bool:
+    """Whether another tool has decoded into one of our directories since, so that its record and chain are void."""
+    record = read_record(decode)
+    return record is not None and bool(_changed_files(decode, record, "lat.*.gz"))
+
+
+def _changed_files(directory: Path, record: Record, pattern: str) -> list[str]:
+    now = contents_of(directory, fnmatch.filter(record.contents, pattern))
+    return [name for name, found in now.items() if found != record.contents[name]]
 
 
 def _cause_in_version_1(decode: Path, record: Record) -> str | None:

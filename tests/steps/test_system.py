@@ -5,21 +5,13 @@ import numpy as np
 import pytest
 import soundfile
 from helpers import ROOT, refused, steps, table, warble
+from packing import hypotheses
 
 import steps_py
 from steps_py.cli.main import FAMILIES
 from steps_py.recognition.timed_word import Word
 from steps_py.recognition.words import with_times
-from steps_py.steps.scoring.result import read_result
 from steps_py.steps.scoring.word_errors import align_words
-
-
-def hypotheses(decode):
-    setting = read_result(decode / "scoring_kaldi/result.json").setting
-    return {
-        key: words.strip()
-        for key, words in table(decode / f"scoring_kaldi/penalty_{setting.penalty}/{setting.lm_weight}.txt").items()
-    }
 
 
 @pytest.fixture(scope="module")

@@ -64,6 +64,8 @@ def make_data(audio_dir: Path, transcripts: Path | None, out: Path, options: Mak
         else:
             left_out.append(notice)
         utterances = [utterance for utterance in utterances if utterance.audio in texts]
+    # The transcripts have been read, so the output's own `text` may be given as them: it then moves to .backup/.
+    text_files = [path for path in text_files if path.resolve() != out.resolve() / "text"]
     write_corpus("make-data", utterances, out, jobs, options.sample_frequency, text_files, left_out)
     say(f"{out}: {len(utterances)} utterances of {len({utterance.speaker for utterance in utterances})} speakers")
 

@@ -13,6 +13,7 @@ from steps_py.files import read_text
 from steps_py.jobs.launcher import Jobs
 from steps_py.kaldi.datadir import LARGE, DataDir, check_speaker_order, scope_by_name
 from steps_py.kaldi.sources import parse_segment, read_sources
+from steps_py.kaldi.stored_features import check_features_fit_audio
 from steps_py.options import option, unless
 from steps_py.steps.data.warps import HIGHEST_WARP, LOWEST_WARP
 
@@ -29,7 +30,7 @@ OPENED_UNASKED = 5000
 class ValidateOptions:
     no_text: bool = option(False, "Do not require transcripts.")
     no_wav: bool = option(False, "Do not require wav.scp, and open no audio.")
-    no_feats: bool = option(False, "Accepted for upstream's sake: features are checked only if they are there.")
+    no_feats: bool = option(False, "Do not check that any features still belong to the audio.")
     check_audio: bool = option(
         False, f"Read the audio even of pipes, or of over {OPENED_UNASKED} utterances.", needs=[unless("no_wav")]
     )
@@ -56,6 +57,8 @@ def validate_data(path: Path, options: ValidateOptions, jobs: Jobs) -> None:
             problems.append(str(error))
     if problems:
         raise UserError(some(dict.fromkeys(problems), 12, "\n"))
+    if "feats.scp" in data and not options.no_feats and not options.no_wav:
+        check_features_fit_audio(data)
     opened = "wav.scp" in data and not options.no_wav and (options.check_audio or _is_quick_to_open(data))
     if opened:
         from steps_py.steps.data.check_audio import find_bad_audio

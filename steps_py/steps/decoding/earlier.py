@@ -14,6 +14,7 @@ from steps_py.kaldi.model_dir import ModelDir, numbered_files
 from steps_py.recognition.adaptation_options import AdaptOptions
 from steps_py.recognition.options import DecodeOptions, GraphOptions, SearchOptions
 from steps_py.steps.decoding import entries
+from steps_py.steps.provenance import has_other_lattices
 from steps_py.steps.scoring.result import setting_of
 
 # The stages that a model adds to its features.
@@ -22,7 +23,7 @@ _PROCESSING = ("cmvn", "deltas", "splice", "transform")
 
 def chain_of_decode(decode: Path) -> Chain:
     """With the weights that its scoring chose. It is empty if another tool made the decode."""
-    chain = read_chain(decode)
+    chain = Chain() if has_other_lattices(decode) else read_chain(decode)
     if chain.version == 1:
         try:
             chain = _from_version_1(chain)

@@ -1,0 +1,89 @@
+import gc
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+from helpers import table
+
+import steps_py
+from steps_py.errors import UserError
+from steps_py.kaldi.audio import resample
+from steps_py.steps.system.pack import pack
+
+
+@pytest.fixture(scope="module")
+def packed(digits, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("programs") / "system"
+    pack([digits / "mono/decode_test"], folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def system(packed):
+    with steps_py.System(packed) as loaded:
+        yield loaded
+
+
+@pytest.fixture(scope="module")
+def clips(digits):
+    """Samples and their words."""
+    text = table(digits / "test/text")
+    return [(soundfile.read(path)[0], text[key]) for key, path in list(table(digits / "test/wav.scp").items())[:12]]
+
+
+def child_processes():
+    return {pid for task in Path("/proc/self/task").iterdir() for pid in (task / "children").read_text().split()}
+
+
+def test_arrays_of_any_usual_kind_give_timed_words(system, clips):
+    samples, spoken = clips[2]
+    words = system.recognise(samples, 16000)
+    assert " ".join(word.text for word in words) == spoken
+    assert 0.1 < words[0].start < 0.6 and words[0].duration > 0.1 and words[-1].start < len(samples) / 16000
+    right = np.stack([np.zeros_like(samples), samples])
+    for other in ((samples * 32768).astype(np.int16), right, right.T, samples.tolist()):
+        assert system.recognise(other, 16000) == words
+    assert system.transcribe((resample(samples, 16000, 48000), 48000), samples, rate=16000) == {
+        "0": spoken,
+        "1": spoken,
+    }
+
+
+def test_digital_silence_has_no_words(system):
+    assert system.recognise(np.zeros(80_000), 16000) == []
+
+
+@pytest.mark.parametrize(
+    ("samples", "rate", "cause"),
+    [
+        (np.ones(8000), None, "needs its sample rate"),
+        (np.ones(8000), 0, "Hz"),
+        (np.full(8000, np.nan), 16000, "not finite"),
+        (np.ones((2, 2, 8000)), 16000, "one or two axes"),
+        (np.zeros(0), 16000, "one or two axes"),
+        (np.arange(10.0), 16000, "less than one frame"),
+    ],
+)
+def test_bad_arrays_are_refused_by_name(system, samples, rate, cause):
+    with pytest.raises(UserError, match=cause):
+        system.transcribe(samples, rate=rate)
+
+
+def test_threads_get_what_one_thread_gets(system, clips):
+    alone = [system.recognise(samples, 16000) for samples, _ in clips]
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(lambda clip: system.recognise(clip[0], 16000), clips * 2)) == alone * 2
+
+
+def test_the_programs_stay_while_the_system_does_and_say_nothing(packed, clips, capfd):
+    before = child_processes()
+    system = steps_py.System(packed)
+    system.recognise(clips[0][0], 16000)
+    kept = child_processes() - before
+    system.recognise(clips[1][0], 16000)
+    assert kept and child_processes() - before == kept
+    del system
+    gc.collect()
+    assert child_processes() <= before and capfd.readouterr() == ("", "")
