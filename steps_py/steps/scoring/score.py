@@ -55,6 +55,7 @@ def score(data_dir: Path, lang_dir: Path, decode_dir: Path, options: ScoreOption
     for decode in filter(None, [decode_dir, *others, options.compare]):
         freshness.require_lattices(decode)
     check_vocabulary(decode_dir, lang)
+    _check_ignored_words(options.ignore_words, data, lang)
 
     dev_errors = pooled_errors(others, _settings(options))
     counts_own_errors = len(others) < len(options.dev) or not others
