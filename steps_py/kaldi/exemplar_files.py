@@ -1,7 +1,6 @@
 """A dictionary on disk: a description, and plain arrays that jobs map into memory and so share."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -46,7 +45,6 @@ def write_dictionary(directory: Path, dictionary: "CoupledDictionary", rate: int
     write_json(directory / DESCRIPTION, DictionaryDescription(dictionary.space, rate, dictionary.frames, *counts))
 
 
-@lru_cache(maxsize=1)
 def load_dictionary(directory: Path, device: str = "cpu") -> "tuple[CoupledDictionary, int]":
     """The dictionary, and the rate of the audio that it is for."""
     import numpy as np

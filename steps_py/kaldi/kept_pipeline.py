@@ -1,5 +1,6 @@
 """Kaldi's programs kept running, so that a model or a graph is loaded once and answers many requests."""
 
+import os
 import secrets
 import subprocess
 import threading
@@ -25,9 +26,7 @@ class KeptPipeline:
 
     def run(self, entries: Iterable[tuple[str, Iterable[bytes]]], probe: bytes) -> Entries:
         """`probe` is a small entry that is sure to give output. It goes last, and shows when all else is through."""
-        with self._lock:
-            running = self._idle.pop() if self._idle else None
-        running = running or _Running(self._commands)
+        running = self._take_idle() or _Running(self._commands)
         try:
             results = running.exchange(entries, probe)
         except BaseException as error:
@@ -38,9 +37,19 @@ class KeptPipeline:
         return results
 
     def close(self) -> None:
+        while running := self._take_idle():
+            running.stop()
+
+    def _take_idle(self) -> "_Running | None":
         with self._lock:
             while self._idle:
-                self._idle.pop().stop()
+                running = self._idle.pop()
+                if running.owner != os.getpid():
+                    continue  # after a fork they are the parent's
+                if running.is_alive():
+                    return running
+                running.stop()  # as after Ctrl-C, which reaches them too
+        return None
 
 
 class _Running:
@@ -48,6 +57,7 @@ class _Running:
 
     def __init__(self, commands: Iterable[Command]) -> None:
         self._pipeline = Pipeline(*commands, feed=True, stdout=subprocess.PIPE)
+        self.owner = os.getpid()
         self._mark = secrets.token_hex(12).encode()
         self._end = self._mark + b"." + self._mark + b" "
         self._output = bytearray()
@@ -58,13 +68,16 @@ class _Running:
         self._reader.start()
 
     def _collect(self) -> None:
-        while chunk := self._pipeline.stdout.read1(1 << 20):  # type: ignore[attr-defined]
+        while chunk := os.read(self._pipeline.stdout.fileno(), 1 << 16):
             with self._arrived:
                 self._output += chunk
                 self._arrived.notify()
         with self._arrived:
             self._has_ended = True
             self._arrived.notify()
+
+    def is_alive(self) -> bool:
+        return all(process.poll() is None for process in self._pipeline.processes)
 
     def exchange(self, entries: Iterable[tuple[str, Iterable[bytes]]], probe: bytes) -> Entries:
         self._pipeline.forget_messages()

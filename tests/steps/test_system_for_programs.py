@@ -1,11 +1,13 @@
 import gc
+import os
+import signal
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
 import soundfile
-from helpers import table
+from helpers import is_running, table, wait_until
 
 import steps_py
 from steps_py.errors import UserError
@@ -87,3 +89,13 @@ def test_the_programs_stay_while_the_system_does_and_say_nothing(packed, clips, 
     del system
     gc.collect()
     assert child_processes() <= before and capfd.readouterr() == ("", "")
+
+
+def test_a_system_outlives_an_interrupt_of_its_programs(packed, clips):
+    before = child_processes()
+    with steps_py.System(packed) as system:
+        words = system.recognise(clips[0][0], 16000)
+        for pid in child_processes() - before:
+            os.kill(int(pid), signal.SIGINT)
+        wait_until(lambda: not any(is_running(pid) for pid in child_processes() - before))
+        assert system.recognise(clips[0][0], 16000) == words

@@ -1,6 +1,7 @@
 """Enhancement with a coupled dictionary of exemplars."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     import numpy as np
 
     from steps_py.algorithms.arrays import Diagnostics, Excerpt, Floats
+    from steps_py.algorithms.exemplars.dictionary import CoupledDictionary
 
 
 @dataclass(frozen=True)
@@ -28,14 +30,18 @@ class ExemplarEnhancer(FrontEnd):
     def block_seconds(self, channels: int, rate: int) -> float:
         return 15.0
 
+    @cached_property
+    def _loaded(self) -> "tuple[CoupledDictionary, int]":
+        return load_dictionary(self.dictionary, self.device)
+
     def prepare(self) -> None:
-        load_dictionary(self.dictionary, self.device)
+        _ = self._loaded
 
     def process(self, excerpt: "Excerpt", rng: "np.random.Generator") -> "tuple[Floats, Diagnostics]":
         from steps_py.algorithms.exemplars.enhance import enhance
         from steps_py.recognition.front_ends.other_rate import process_at_rate
 
-        dictionary, rate = load_dictionary(self.dictionary, self.device)
+        dictionary, rate = self._loaded
         return process_at_rate(lambda resampled: enhance(resampled, dictionary, self.settings), excerpt, rate)
 
     def entry(self) -> Stage:
