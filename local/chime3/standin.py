@@ -26,7 +26,7 @@ from steps_py.kaldi.sources import list_audio
 from steps_py.rounding import divide_up
 from steps_py.steps.frontend.geometry_file import read_geometry
 from steps_py.steps.frontend.noise_source import Noise, find_noises
-from steps_py.steps.frontend.scene import SENSOR_NOISE, measured_room
+from steps_py.steps.frontend.scene_audio import SENSOR_NOISE, measured_room
 from steps_py.text.streams import text_lines
 
 PREAMBLE = "A stand-in for the WSJ trigram. As in that file, a sample header comes first:\n\\data\\\nngram 1=nr\n\n"

@@ -4,7 +4,8 @@ from steps_py.algorithms.exemplars.settings import ExemplarOptions
 from steps_py.cli.parsing import step_command
 from steps_py.jobs.launcher import Jobs
 from steps_py.options import Device
-from steps_py.steps.exemplars.make_exemplars import DictionaryOptions, make_exemplars
+from steps_py.steps.exemplars.make_exemplars import make_exemplars
+from steps_py.steps.exemplars.options import DictionaryOptions
 from steps_py.steps.frontend.driver import Reading
 from steps_py.steps.frontend.enhance_exemplar import enhance_exemplar
 

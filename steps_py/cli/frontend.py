@@ -9,7 +9,8 @@ from steps_py.steps.frontend.add_noise import AddNoiseOptions, add_noise
 from steps_py.steps.frontend.beamform import ArrayInput, beamform
 from steps_py.steps.frontend.conditions import ConditionOptions
 from steps_py.steps.frontend.driver import Reading, enhance
-from steps_py.steps.frontend.simulate_array import SceneOptions, simulate_array
+from steps_py.steps.frontend.scene import SceneOptions
+from steps_py.steps.frontend.simulate_array import simulate_array
 
 
 @step_command("add-noise", "IN OUT")

@@ -5,7 +5,8 @@ from steps_py.jobs.launcher import Jobs
 from steps_py.steps.gmm import train_triphones as triphones
 from steps_py.steps.gmm.align import AlignStepOptions, align
 from steps_py.steps.gmm.train_mono import MonoOptions, train_mono
-from steps_py.steps.gmm.train_triphones import DeltaOptions, LdaMlltOptions, Request, SatOptions
+from steps_py.steps.gmm.train_triphones import TriphoneArguments
+from steps_py.steps.gmm.triphone_options import DeltaOptions, LdaMlltOptions, SatOptions
 
 TRIPHONE_USAGE = "LEAVES GAUSSIANS DATA LANG ALIGNMENTS OUT"
 
@@ -21,7 +22,7 @@ def deltas(
     leaves: int, gaussians: int, data: Path, lang: Path, ali: Path, out: Path, options: DeltaOptions, jobs: Jobs
 ) -> None:
     """Train triphones on features with deltas."""
-    triphones.train_deltas(Request(leaves, gaussians, data, lang, ali, out), options, jobs)
+    triphones.train_deltas(TriphoneArguments(leaves, gaussians, data, lang, ali, out), options, jobs)
 
 
 @step_command("train-lda-mllt", TRIPHONE_USAGE)
@@ -29,7 +30,7 @@ def lda(
     leaves: int, gaussians: int, data: Path, lang: Path, ali: Path, out: Path, options: LdaMlltOptions, jobs: Jobs
 ) -> None:
     """Train triphones on spliced features, with LDA and MLLT."""
-    triphones.train_lda_mllt(Request(leaves, gaussians, data, lang, ali, out), options, jobs)
+    triphones.train_lda_mllt(TriphoneArguments(leaves, gaussians, data, lang, ali, out), options, jobs)
 
 
 @step_command("train-sat", TRIPHONE_USAGE)
@@ -37,7 +38,7 @@ def sat(
     leaves: int, gaussians: int, data: Path, lang: Path, ali: Path, out: Path, options: SatOptions, jobs: Jobs
 ) -> None:
     """Train triphones with a transform for each speaker."""
-    triphones.train_sat(Request(leaves, gaussians, data, lang, ali, out), options, jobs)
+    triphones.train_sat(TriphoneArguments(leaves, gaussians, data, lang, ali, out), options, jobs)
 
 
 @step_command("align", "DATA LANG MODEL OUT")

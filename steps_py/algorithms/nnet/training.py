@@ -7,7 +7,7 @@ from typing import Any, Protocol, TypeVar
 from torch import Tensor
 
 
-class Batch(Protocol):
+class ModelBatch(Protocol):
     """Whatever else a batch holds, such as targets, is for the loss alone."""
 
     @property
@@ -16,8 +16,8 @@ class Batch(Protocol):
 
 
 Group = TypeVar("Group")
-MadeBatch = TypeVar("MadeBatch", bound=Batch, covariant=True)
-TakenBatch = TypeVar("TakenBatch", bound=Batch, contravariant=True)
+MadeBatch = TypeVar("MadeBatch", bound=ModelBatch, covariant=True)
+TakenBatch = TypeVar("TakenBatch", bound=ModelBatch, contravariant=True)
 
 
 class BatchSource(Protocol[Group, MadeBatch]):

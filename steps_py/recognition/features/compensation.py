@@ -7,8 +7,8 @@ from steps_py.kaldi.chain import Stage
 from steps_py.kaldi.gmm_files import read_mixture
 from steps_py.kaldi.kept_pipeline import READ, WRITE
 from steps_py.recognition.batch import Batch, Features
-from steps_py.recognition.features.log_mel import cepstra_of
 from steps_py.recognition.kinds import FeatureStage
+from steps_py.recognition.log_mel import cepstra_of
 from steps_py.recognition.options import CompensateOptions
 
 

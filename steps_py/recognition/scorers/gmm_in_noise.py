@@ -10,7 +10,7 @@ from steps_py.files import converted
 from steps_py.kaldi.binary import read_vector
 from steps_py.kaldi.chain import Stage
 from steps_py.kaldi.programs import output_of
-from steps_py.recognition.features.log_mel import cepstra_of
+from steps_py.recognition.log_mel import cepstra_of
 from steps_py.recognition.scorers.gmm import GmmScorer
 
 _FRAMES_AT_ONCE = 500

@@ -8,7 +8,7 @@ from steps_py.errors import UserError, require
 from steps_py.jobs.launcher import Jobs
 from steps_py.kaldi.chain import Stage
 from steps_py.recognition.adaptation_options import AdaptOptions
-from steps_py.recognition.features.log_mel import log_mel_stage
+from steps_py.recognition.log_mel import log_mel_stage
 from steps_py.steps.decoding.decoding import Decoding
 from steps_py.steps.decoding.entries import in_noise_entry
 

@@ -19,7 +19,7 @@ from steps_py.options import option
 from steps_py.steps.gmm import estimation_tasks as tasks
 from steps_py.steps.gmm.aligned_data import AlignedData
 from steps_py.steps.gmm.alignment_tasks import AlignOptions
-from steps_py.steps.gmm.trainer import Trainer
+from steps_py.steps.gmm.trainer import estimate_model
 from steps_py.steps.gmm.transcribed import Transcribed
 
 
@@ -31,13 +31,14 @@ class RetrainOptions(AlignOptions):
 
 
 def retrain(data_dir: Path, lang_dir: Path, source_dir: Path, out: Path, options: RetrainOptions, jobs: Jobs) -> None:
-    corpus, source = Transcribed(data_dir, lang_dir), ModelDir(source_dir)
+    corpus = Transcribed(data_dir, lang_dir)
+    source = ModelDir(source_dir)
     source.require_gmm("retrain")
     corpus.lang.check_phones_of(source_dir)
     parallel = DataDir(options.parallel) if options.parallel else None
     inputs = corpus.digests() | {"model": source.digest(), "parallel": features_digest(parallel) if parallel else ""}
     output = StepOutput(out, "final.mdl", model_dir.STALE, sources=[data_dir, lang_dir, source_dir])
-    twin = parallel and _under_the_same_ids(parallel, corpus.data)
+    renamed_parallel = _under_the_same_ids(parallel, corpus.data) if parallel else None
 
     def check() -> None:
         corpus.check(source)
@@ -47,47 +48,70 @@ def retrain(data_dir: Path, lang_dir: Path, source_dir: Path, out: Path, options
         if not step:
             return
         shards = corpus.shards(step, jobs.nj)
-        new = old = AlignedData(step, corpus.lang, shards, options)
-        if twin:
-            parts = write_shards(twin, [shard.utterances for shard in shards], step.work / "twin", corpus.word_numbers)
-            old = AlignedData(step, corpus.lang, parts, options, "parallel.")
-        old.align_with_gmm(source, source.is_speaker_adapted)
-        if twin:
-            new.store_features(source.processing)
-            for part, guide in zip(new.parts, old.parts, strict=True):
-                part.graphs, part.alignments, part.aligned = guide.graphs, guide.alignments, guide.aligned
-            if source.is_speaker_adapted:
-                new.update_fmllr("fmllr", source.first_pass_model, source.model)
-        guides = {part.shard.folder: guide.features for part, guide in zip(new.parts, old.parts, strict=True)}
-        trainer = Trainer(new, source.path, 0)
-        # Kaldi would otherwise delete the Gaussians that this data happens not to reach.
-        keep = flags(remove_low_count_gaussians=False, min_gaussian_occupancy=options.min_frames)
-        for model, stream in {source.first_pass_model: "unadapted_features", source.model: "features"}.items():
-            folders = new.gather(
-                f"acc.{model.suffix[1:]}",
-                lambda p, stream=stream: call(  # type: ignore[misc]
-                    tasks.accumulate_two_streams, source.model, guides[p.shard.folder], getattr(p, stream), p.alignments
-                ),
-            )
-            trainer.model = model
-            updated = trainer.estimate(
-                f"update.{model.suffix[1:]}", folders, [*keep, f"--update-flags={options.update}"]
-            )
-            step.keep(updated.folder / tasks.MODEL, model.name)
-        new.publish()
+        data = AlignedData(step, corpus.lang, shards, options)
+        if renamed_parallel:
+            utterances = [shard.utterances for shard in shards]
+            parallel_shards = write_shards(renamed_parallel, utterances, step.work / "parallel", corpus.word_numbers)
+            reference = AlignedData(step, corpus.lang, parallel_shards, options, "parallel.")
+            _align_through_parallel_data(data, reference, source)
+        else:
+            reference = data
+            data.align_with_gmm(source, source.is_speaker_adapted)
+        if source.first_pass_model != source.model:
+            _update_model(source.first_pass_model, data, reference, source, options)
+        _update_model(source.model, data, reference, source, options)
+        data.publish()
         step.copy(source.path, [name for name in model_dir.FILES if name not in ("final.mdl", "final.alimdl")])
         source.chain.write(step.staging, seen_from=out)
+
+
+def _align_through_parallel_data(data: AlignedData, parallel: AlignedData, source: ModelDir) -> None:
+    """The streams have the same frames, so the alignments of the one that the model fits hold for both."""
+    parallel.align_with_gmm(source, source.is_speaker_adapted)
+    data.store_features(source.processing)
+    for part, parallel_part in zip(data.parts, parallel.parts, strict=True):
+        part.graphs = parallel_part.graphs
+        part.alignments = parallel_part.alignments
+        part.aligned = parallel_part.aligned
+    if source.is_speaker_adapted:
+        data.update_fmllr("fmllr", source.first_pass_model, source.model)
+
+
+def _update_model(
+    model: Path, data: AlignedData, reference: AlignedData, source: ModelDir, options: RetrainOptions
+) -> None:
+    """Fit one of the source's models to `data`. The Gaussians of each frame are picked on `reference`."""
+    is_first_pass = model != source.model
+    calls = []
+    for part, reference_part in zip(data.aligned_parts, reference.aligned_parts, strict=True):
+        features = part.unadapted_features if is_first_pass else part.features
+        calls.append(
+            call(tasks.accumulate_two_streams, source.model, reference_part.features, features, part.alignments)
+        )
+    statistics = data.gather_statistics(f"acc{model.suffix}", calls)
+    # Kaldi would otherwise delete the Gaussians that this data happens not to reach.
+    settings = flags(
+        remove_low_count_gaussians=False, min_gaussian_occupancy=options.min_frames, update_flags=options.update
+    )
+    updated = estimate_model(data.step, f"update{model.suffix}", model, statistics, settings)
+    data.step.keep(updated.folder / tasks.MODEL, model.name)
 
 
 def _under_the_same_ids(parallel: DataDir, data: DataDir) -> DataDir:
     """`data` with the features of its parallel utterances, which have its ids or those in its utt2uniq."""
     originals = data["utt2uniq"] if "utt2uniq" in data else {}
-    twins = {key: key if key in parallel.utt2spk else originals.get(key, key) for key in data.utterances}
-    if missing := [key for key, twin in twins.items() if twin not in parallel.utt2spk]:
+    parallel_ids = {}
+    for key in data.utterances:
+        parallel_ids[key] = key if key in parallel.utt2spk else originals.get(key, key)
+    if missing := [key for key in data.utterances if parallel_ids[key] not in parallel.utt2spk]:
         raise UserError(f"--parallel {parallel.path} has no utterance for {some(missing)}, by id or through utt2uniq.")
-    frames, parallel_frames = data.frame_counts(), parallel.frame_counts()
-    if unequal := [key for key, twin in twins.items() if frames[key] != parallel_frames[twin]]:
+    frames = data.frame_counts()
+    parallel_frames = parallel.frame_counts()
+    if unequal := [key for key in data.utterances if frames[key] != parallel_frames[parallel_ids[key]]]:
         raise UserError(f"{some(unequal)} have other lengths in {parallel.path}, so the streams are not parallel.")
-    statistics = {s: parallel["cmvn.scp"][parallel.utt2spk[twins[keys[0]]]] for s, keys in data.speakers.items()}
-    features = {key: parallel["feats.scp"][twin] for key, twin in twins.items()}
+    statistics = {}
+    for speaker, keys in data.speakers.items():
+        parallel_speaker = parallel.utt2spk[parallel_ids[keys[0]]]
+        statistics[speaker] = parallel["cmvn.scp"][parallel_speaker]
+    features = {key: parallel["feats.scp"][parallel_ids[key]] for key in data.utterances}
     return data.with_tables({"feats.scp": features, "cmvn.scp": statistics})

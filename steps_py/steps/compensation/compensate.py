@@ -15,7 +15,7 @@ from steps_py.kaldi.programs import Pipeline
 from steps_py.kaldi.shards import write_shards
 from steps_py.kaldi.split import even_parts
 from steps_py.kaldi.stored_features import features_digest
-from steps_py.recognition.features.log_mel import log_mel_stage
+from steps_py.recognition.log_mel import log_mel_stage
 from steps_py.recognition.options import CompensateOptions
 from steps_py.steps.compensation.train_prior import PRIOR
 from steps_py.steps.data.feature_store import STORE_FEATURES, publish_features
@@ -26,7 +26,8 @@ Row = dict[str, str | int | float]
 
 
 def compensate(prior_dir: Path, source: Path, out: Path, options: CompensateOptions, jobs: Jobs) -> None:
-    prior, data = require(prior_dir / PRIOR, "`steps-py train-prior` writes it.").absolute(), DataDir(source)
+    prior = require(prior_dir / PRIOR, "`steps-py train-prior` writes it.").absolute()
+    data = DataDir(source)
     features = features_digest(data)
     chain = current_chain(data)
     stage = log_mel_stage(chain.features, source)

@@ -15,7 +15,7 @@ from steps_py.kaldi.programs import flags, run
 from steps_py.kaldi.shards import write_shards
 from steps_py.kaldi.stored_features import features_digest
 from steps_py.options import option
-from steps_py.recognition.features.log_mel import cepstra_of, log_mel_stage
+from steps_py.recognition.log_mel import cepstra_of, log_mel_stage
 
 PRIOR = "final.dubm"
 FRAMES_FOR_EACH_GAUSSIAN = 20

@@ -7,7 +7,7 @@ import numpy as np
 from steps_py.algorithms.arrays import Floats
 from steps_py.algorithms.exemplars.dictionary import couple
 from steps_py.kaldi.exemplar_files import write_dictionary
-from steps_py.steps.exemplars.make_exemplars import DictionaryOptions
+from steps_py.steps.exemplars.options import DictionaryOptions
 from steps_py.steps.exemplars.sampling import INPUTS, OUTPUTS
 
 

@@ -1,8 +1,7 @@
 """make-exemplars: draw windows of speech and of noise at random, and cut coupled atoms from them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Literal
 
 from steps_py.errors import UserError, require
 from steps_py.files import digest
@@ -15,24 +14,15 @@ from steps_py.kaldi.datadir import DataDir
 from steps_py.kaldi.exemplar_files import ARRAYS, DESCRIPTION
 from steps_py.kaldi.sources import Source, list_audio, read_sources
 from steps_py.kaldi.split import even_parts, evenly_spaced
-from steps_py.options import option
+from steps_py.steps.exemplars.options import DictionaryOptions
 
-_MOST_UTTERANCES, _FEWEST_ATOMS = 10_000, 10
-
-
-@dataclass(frozen=True)
-class DictionaryOptions:
-    space: Literal["mel", "dft", "ms"] = option("mel", "Mel spectra, DFT spectra or modulation spectrograms.")
-    speech_exemplars: int = option(10_000, "Atoms of speech.", low=10, high=200_000)
-    noise_exemplars: int = option(5_000, "Atoms of noise.", low=10, high=200_000)
-    at_most: bool = option(False, "Take fewer atoms if there is too little audio, rather than stop.")
-    frames: int = option(15, "Frames of 10 ms in an atom.", low=1, high=100)
-    sample_frequency: int | None = option(None, "Rate in Hz. The default is the speech's.", low=4000, high=48_000)
-    seed: int = option(0, "Another seed draws other windows.")
+_MOST_UTTERANCES = 10_000
+_FEWEST_ATOMS = 10
 
 
 def make_exemplars(speech_dir: Path, noise_dir: Path, out: Path, options: DictionaryOptions, jobs: Jobs) -> None:
-    speech, noise = evenly_spaced(read_sources(DataDir(speech_dir)), _MOST_UTTERANCES), _noise_sources(noise_dir)
+    speech = evenly_spaced(read_sources(DataDir(speech_dir)), _MOST_UTTERANCES)
+    noise = _noise_sources(noise_dir)
     audio = AudioDigests([*speech, *noise])
     inputs = {"sources": digest([speech, noise]), "audio": audio.of_all()}
     output = StepOutput(

@@ -10,9 +10,10 @@ from steps_py.algorithms.exemplars.spaces import exemplar_stft, input_frames, wi
 from steps_py.kaldi.audio import resample
 from steps_py.kaldi.sources import Source
 from steps_py.kaldi.utterance_audio import UtteranceAudio, map_utterances
-from steps_py.steps.exemplars.make_exemplars import DictionaryOptions
+from steps_py.steps.exemplars.options import DictionaryOptions
 
-INPUTS, OUTPUTS = "inputs", "outputs"
+INPUTS = "inputs"
+OUTPUTS = "outputs"
 SPACING = 2  # frames between candidates
 _BLOCK_SECONDS = 15
 # Once normalised, the pauses of clean speech would pass for speech and let noise through.
@@ -40,7 +41,8 @@ def draw_windows(
     folder: Path, sources: list[Source], is_speech: bool, count: int, options: DictionaryOptions, rate: int
 ) -> list[Window]:
     """The `count` usable windows with the lowest random numbers."""
-    hop, best = exemplar_stft(rate).hop, list[Window]()
+    hop = exemplar_stft(rate).hop
+    best = list[Window]()
     limit = 1.0
 
     def draw(position: int, audio: UtteranceAudio) -> None:

@@ -1,83 +1,46 @@
-"""One utterance of simulate-array: the room, the talker, the noise and the microphones' errors."""
+"""What simulate-array is to record. Nothing here needs numpy, so the step starts quickly."""
 
-from functools import lru_cache
+from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
-from steps_py.algorithms.array.rooms import Room, play, play_talker, simulate_room
-from steps_py.algorithms.arrays import Diagnostics, Excerpt, Floats, seeded
-from steps_py.algorithms.noise import noise_gain, power
-from steps_py.errors import UserError
-from steps_py.kaldi.audio import Recording, resample
+from steps_py.algorithms.array.geometry import Geometry
 from steps_py.kaldi.sources import Source
-from steps_py.kaldi.utterance_audio import UtteranceAudio
-from steps_py.steps.frontend.simulate_array import ArraySimulator
-
-# Each microphone's own hiss, relative to the noise in the room.
-SENSOR_NOISE = 0.03
-
-_simulated_room = lru_cache(maxsize=64)(
-    lambda geometry, rate, t60, error, key: simulate_room(geometry, rate, t60, error, seeded(*key))
-)
+from steps_py.options import option, unless, when
+from steps_py.steps.frontend.noise_source import Noise
 
 
-def record_scene(scene: ArraySimulator, excerpt: Excerpt, rng: np.random.Generator) -> tuple[Floats, Diagnostics]:
-    options, rate, speech = scene.options, excerpt.rate, excerpt.samples[0]
-    room_rng = seeded("room", scene.seed, scene.room)
-    row: Diagnostics = {"noise": scene.noise.name, "snr_db": scene.snr, "room": scene.room + 1}
-    if scene.room_files:
-        room = measured_room(tuple(scene.room_files), rate, options.response_samples, options.talker_positions)
-    else:
-        row["t60_s"] = t60 = round(float(room_rng.uniform(options.min_t60, options.max_t60)), 3)
-        room = _simulated_room(scene.geometry, rate, t60, options.position_error_mm / 1000, (scene.seed, scene.room))
-
-    def level(samples: Floats) -> float:
-        """Mean power over the microphones, during the utterance."""
-        value = np.mean([power(one[excerpt.start : excerpt.end], rate, scene.snr_above_hz) for one in samples])
-        if not value:
-            raise UserError("it, its noise or its room response is silent, so it can have no SNR")
-        return float(value)
-
-    path = room.talkers if options.moving else room.talkers[None, rng.integers(len(room.talkers))]
-    wanted, talker = level(excerpt.samples), play_talker(speech, path)
-    talker *= noise_gain(wanted, level(talker), 0)
-    taps, length = room.noises.shape[2], len(speech)
-    noise = play([scene.noise.draw(length + taps, rate, rng) for _ in room.noises], room.noises, taps, length)
-    noise += SENSOR_NOISE * noise.std() * rng.standard_normal(noise.shape, np.float32)
-    mixture = talker + noise_gain(wanted, level(noise), scene.snr) * noise
-    if options.competing_db is not None:
-        rival = play([_other_speech(scene.rivals, length + taps, rate, rng)], room.noises[:1], taps, length)
-        mixture += noise_gain(wanted, level(rival), options.competing_db) * rival
-    gains = 10 ** (room_rng.normal(0, options.gain_error_db, (len(mixture), 1)) / 20)
-    return gains * mixture, row
+@dataclass(frozen=True)
+class SceneOptions:
+    geometry: str = option("chime3", "A geometry file, or the name of one in conf/arrays.", needs=[unless("rooms")])
+    num_rooms: int = option(8, "How many rooms to simulate.", low=1, needs=[unless("rooms")])
+    min_t60: float = option(0.2, "Shortest reverberation time, in s.", low=0.02, high=2, needs=[unless("rooms")])
+    max_t60: float = option(0.45, "Longest reverberation time, in s.", low=0.02, high=2, needs=[unless("rooms")])
+    position_error_mm: float = option(
+        2.0, "Standard deviation of microphone positions.", low=0, high=100, needs=[unless("rooms")]
+    )
+    rooms: Path | None = option(None, "Measured responses in place of those: a subfolder or file for each room.")
+    response_samples: int | None = option(
+        None, "--rooms: a file holds responses of this length in a row.", low=1, needs=[when("rooms")]
+    )
+    talker_positions: int = option(
+        1, "--rooms: how many of a room's first responses are the talker's.", low=1, needs=[when("rooms")]
+    )
+    gain_error_db: float = option(1.0, "Standard deviation of microphone gains.", low=0, high=20)
+    moving: bool = option(False, "The talker moves during each utterance.")
+    competing_db: float | None = option(None, "Add another speaker of the data, this many dB below the talker.")
+    lead_in: float = option(0.8, "Seconds of noise before each utterance, which segments skips.", low=0, high=10)
 
 
-@lru_cache(maxsize=64)
-def measured_room(files: tuple[Path, ...], rate: int, samples_each: int | None, talkers: int) -> Room:
-    responses: list[Floats] = []
-    for file in files:
-        with Recording(str(file)) as recording:
-            samples = recording.read(0, recording.length)
-        if recording.length % (samples_each or 1):
-            raise UserError(f"{file} has {recording.length} samples, no multiple of --response-samples")
-        parts = np.split(samples, recording.length // (samples_each or recording.length), axis=1)
-        responses += [resample(part, recording.rate, rate) for part in parts]
-    if len(responses) <= talkers or len({len(one) for one in responses}) > 1:
-        raise UserError(
-            f"the room of {files[0]} needs over {talkers} responses (--talker-positions) with equally many channels: "
-            "several files in a subfolder, or one that --response-samples divides"
-        )
-    taps = max(one.shape[1] for one in responses)
-    stacked = np.array([np.pad(one, ((0, 0), (0, taps - one.shape[1]))) for one in responses])
-    return Room(stacked[:talkers], stacked[talkers:])
+@dataclass(frozen=True)
+class Scene:
+    """The surroundings of one copy of a speaker."""
 
-
-def _other_speech(sources: list[Source], length: int, rate: int, rng: np.random.Generator) -> Floats:
-    pieces: list[Floats] = []
-    while sum(map(len, pieces)) < length:
-        source = sources[rng.integers(len(sources))]
-        with Recording(source.location) as recording:
-            audio = UtteranceAudio(source, recording)
-            pieces.append(resample(audio.read(0, audio.length)[audio.channel(None)], audio.rate, rate))
-    return np.concatenate(pieces)[-length:]
+    options: SceneOptions
+    geometry: Geometry
+    room: int
+    room_files: list[Path]  # empty for a simulated room
+    noise: Noise
+    snr: float
+    snr_above_hz: float
+    rivals: list[Source]  # utterances of the competing speaker, if there is one
+    seed: int

@@ -11,8 +11,8 @@ from steps_py.kaldi.model_dir import ModelDir
 from steps_py.options import option
 from steps_py.steps.gmm.aligned_data import AlignedData
 from steps_py.steps.gmm.alignment_tasks import AlignOptions
+from steps_py.steps.gmm.network_alignment import align_with_network
 from steps_py.steps.gmm.transcribed import Transcribed
-from steps_py.steps.nnet.align import align_with_network
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 from steps_py.errors import UserError, some
 from steps_py.files import format_lines, write_atomically
@@ -14,8 +15,12 @@ from steps_py.kaldi.processing import Processing, by_speaker
 from steps_py.kaldi.programs import GZIP, Command, flags, gunzipped, output_of, reading, run, task_log_text
 from steps_py.kaldi.tables import read_scp, read_table, write_table
 from steps_py.options import option
+from steps_py.rounding import divide_up
 
-FEATURES, ALIGNMENTS, GRAPHS, TRANSFORMS = "feats.ark", "ali.ark", "fsts.gz", "trans"
+FEATURES = "feats.ark"
+ALIGNMENTS = "ali.ark"
+GRAPHS = "fsts.gz"
+TRANSFORMS = "trans"
 WRITE_ALIGNMENTS = f"ark,scp:{ALIGNMENTS},ali.scp"
 
 
@@ -32,6 +37,18 @@ class Aligner:
     model: Path
     silence: str
     options: AlignOptions
+
+    def command(self) -> list[str]:
+        """All but the graphs, the features and the output."""
+        options = self.options
+        model = str(self.model)
+        if options.boost_silence != 1:
+            model = reading(["gmm-boost-silence", f"--boost={options.boost_silence}", self.silence, model, "-"])
+        # Kaldi refuses a second beam that is no wider than the first, and takes 0 for none.
+        retry_beam = options.retry_beam if options.retry_beam > options.beam else 0
+        settings = flags(beam=options.beam, retry_beam=retry_beam, careful=options.careful)
+        scales = flags(transition_scale=1.0, acoustic_scale=0.1, self_loop_scale=0.1)
+        return ["gmm-align-compiled", *settings, *scales, model]
 
 
 def sorted_archive(path: Path) -> str:
@@ -63,19 +80,10 @@ def tolerating_no_alignment() -> Iterator[None]:
 
 def align_shard(folder: Path, features: Path, graphs: Path, aligner: Aligner | None) -> list[str]:
     """Return the utterances that were aligned. Without an aligner, frames are shared equally among states."""
-    sources = [f"ark:{gunzipped(graphs)}", sorted_archive(features), WRITE_ALIGNMENTS]
-    if aligner is None:
-        command: Command = ["align-equal-compiled", *sources]
-    else:
-        options, model = aligner.options, str(aligner.model)
-        if options.boost_silence != 1:
-            model = reading(["gmm-boost-silence", f"--boost={options.boost_silence}", aligner.silence, model, "-"])
-        retry = options.retry_beam if options.retry_beam > options.beam else 0
-        settings = flags(beam=options.beam, retry_beam=retry, careful=options.careful)
-        scales = flags(transition_scale=1.0, acoustic_scale=0.1, self_loop_scale=0.1)
-        command = ["gmm-align-compiled", *settings, *scales, model, *sources]
+    files = [f"ark:{gunzipped(graphs)}", sorted_archive(features), WRITE_ALIGNMENTS]
+    program = aligner.command() if aligner else ["align-equal-compiled"]
     with tolerating_no_alignment():
-        run(command, cwd=folder)
+        run([*program, *files], cwd=folder)
     return list(read_table(folder / "ali.scp"))
 
 
@@ -94,7 +102,8 @@ def index_transforms(folder: Path, files: list[Path]) -> list[str]:
 
 def apply_transforms(folder: Path, shard: Path, features: Path, indexed: Path) -> bool:
     """Apply the shard's share of indexed speaker transforms, if none is missing."""
-    entries, speakers = read_scp(indexed.with_name("trans.scp"), indexed.parent), read_table(shard / "spk2utt")
+    entries = read_scp(indexed.with_name("trans.scp"), indexed.parent)
+    speakers = read_table(shard / "spk2utt")
     if not speakers.keys() <= entries.keys():
         return False
     selected = write_table(folder / "trans.scp", {speaker: entries[speaker] for speaker in speakers})
@@ -103,22 +112,34 @@ def apply_transforms(folder: Path, shard: Path, features: Path, indexed: Path) -
     return True
 
 
+def transform_features(folder: Path, matrix: Path, features: Path) -> None:
+    run(["transform-feats", matrix, f"ark:{features}", f"ark:{folder / FEATURES}"])
+
+
 def select_alignments(folder: Path, shard: Path, index: Path, source_name: Path, subsampling: int) -> list[str]:
     """Copy out the shard's alignments, having checked that they fit its features."""
-    lengths = output_of(["feat-to-len", f"scp:{shard}/feats.scp", "ark,t:-"]).decode().splitlines()
-    frames = {key: -(-int(count) // subsampling) for key, count in map(str.split, lengths)}
+    frames = {}
+    for line in output_of(["feat-to-len", f"scp:{shard}/feats.scp", "ark,t:-"]).decode().splitlines():
+        key, count = line.split()
+        frames[key] = divide_up(int(count), subsampling)
     entries = {key: entry for key, entry in read_scp(index / "ali.scp", index).items() if key in frames}
     with (index / ALIGNMENTS).open("rb") as archive:
-        # An entry is two bytes that say binary, one for the integer size, and the length.
-        heads = {key: os.pread(archive.fileno(), 7, int(entry.rpartition(":")[2])) for key, entry in entries.items()}
-    if unfit := [key for key, head in heads.items() if int.from_bytes(head[3:], "little") != frames[key]]:
+        unfit = [key for key, entry in entries.items() if _alignment_length(archive, entry) != frames[key]]
+    if unfit:
         raise UserError(
             f"the alignments in {source_name} have other lengths than the features of {some(unfit)}. Align again."
         )
     (folder / ALIGNMENTS).touch()
     if entries:
-        run(["copy-int-vector", f"scp:{write_table(folder / 'ali.scp', entries)}", f"ark:{folder / ALIGNMENTS}"])
+        selected = write_table(folder / "ali.scp", entries)
+        run(["copy-int-vector", f"scp:{selected}", f"ark:{folder / ALIGNMENTS}"])
     return list(entries)
+
+
+def _alignment_length(archive: BinaryIO, scp_entry: str) -> int:
+    """An alignment starts with two bytes that say binary, one for the size of an integer, and four for its length."""
+    offset = int(scp_entry.rpartition(":")[2])
+    return int.from_bytes(os.pread(archive.fileno(), 4, offset + 3), "little")
 
 
 def convert_alignments(folder: Path, alignments: Path, old_model: Path, model: Path, tree: Path) -> None:
@@ -154,9 +175,23 @@ def update_fmllr(
         estimate = fmllr_commands(shard, sorted_archive(features), posterior_model, model, change)
         run(*alignment_posteriors(alignments, model, silence), *estimate)
     else:
-        dimension = int(output_of(["feat-to-dim", f"ark:{features}", "-"]))
-        rows = format_lines([int(row == column) for column in range(dimension + 1)] for row in range(dimension))
-        write_atomically(change, "".join(f"{speaker} [\n{rows}]\n" for speaker in read_table(shard / "spk2utt")))
+        # Nothing was aligned to estimate from, yet later programs need a transform for every speaker.
+        _write_identity_transforms(change, shard, feature_dimension(features))
     if previous:
         compose_speaker_transforms(change, previous, folder / TRANSFORMS)
     run(by_speaker(shard, change, f"ark:{features}"), stdout=folder / FEATURES)
+
+
+def feature_dimension(features: Path) -> int:
+    return int(output_of(["feat-to-dim", f"ark:{features}", "-"]))
+
+
+def _write_identity_transforms(path: Path, shard: Path, dimension: int) -> None:
+    rows = []
+    for position in range(dimension):
+        row = [0] * (dimension + 1)  # the last column is the offset
+        row[position] = 1
+        rows.append(row)
+    matrix = f"[\n{format_lines(rows)}]"
+    speakers = read_table(shard / "spk2utt")
+    write_atomically(path, format_lines([speaker, matrix] for speaker in speakers))

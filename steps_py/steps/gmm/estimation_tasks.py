@@ -9,10 +9,14 @@ from steps_py.files import read_text, write_atomically
 from steps_py.kaldi.lang import Lang
 from steps_py.kaldi.model_dir import read_info
 from steps_py.kaldi.processing import Processing
-from steps_py.kaldi.programs import flags, output_of, reading, run, task_log_text
-from steps_py.steps.gmm.alignment_tasks import FEATURES, alignment_posteriors, sorted_archive
+from steps_py.kaldi.programs import flags, reading, run, task_log_text
+from steps_py.steps.gmm.alignment_tasks import alignment_posteriors, feature_dimension, sorted_archive
 
-MODEL, OCCUPANCIES, TREE, MATRIX, STATISTICS = "final.mdl", "final.occs", "tree", "final.mat", "stats"
+MODEL = "final.mdl"
+OCCUPANCIES = "final.occs"
+TREE = "tree"
+MATRIX = "final.mat"
+STATISTICS = "stats"
 # LDA and MLLT look at about one frame in this many.
 RANDOM_PRUNING = "--rand-prune=4.0"
 
@@ -20,7 +24,7 @@ RANDOM_PRUNING = "--rand-prune=4.0"
 def initialise_monophones(folder: Path, lang_dir: Path, features: Path) -> int:
     """A flat start; returns the number of Gaussians."""
     lang = Lang(lang_dir)
-    dimension = int(output_of(["feat-to-dim", f"ark:{features}", "-"]))
+    dimension = feature_dimension(features)
     options = flags(shared_phones=lang.file("phones/sets.int"), train_feats=f"ark:{features}")
     run(["gmm-init-mono", *options, lang.file("topo"), dimension, folder / MODEL, folder / TREE])
     return read_info("gmm-info", folder / MODEL)["number of gaussians"]
@@ -51,42 +55,25 @@ def accumulate_tree(
     folder: Path, lang_dir: Path, model: Path, features: Path, alignments: Path, context: list[str]
 ) -> None:
     independent = f"--ci-phones={Lang(lang_dir).value('phones/context_indep.csl')}"
-    run(
-        [
-            "acc-tree-stats",
-            *context,
-            independent,
-            model,
-            f"ark:{features}",
-            sorted_archive(alignments),
-            folder / STATISTICS,
-        ]
-    )
+    inputs = [f"ark:{features}", sorted_archive(alignments)]
+    run(["acc-tree-stats", *context, independent, model, *inputs, folder / STATISTICS])
 
 
 def build_tree(
     folder: Path, lang_dir: Path, statistics: list[Path], leaves: int, threshold: float, context: list[str]
 ) -> int:
     """Cluster the states and give each one Gaussian; returns how many there are."""
-    lang, total, questions = Lang(lang_dir), folder / STATISTICS, folder / "questions.int"
+    lang = Lang(lang_dir)
+    total = folder / STATISTICS
+    questions = folder / "questions.int"
     topology = lang.file("topo")
     run(["sum-tree-stats", total, *statistics])
     run(["cluster-phones", *context, total, lang.file("phones/sets.int"), questions])
     write_atomically(questions, read_text(questions) + read_text(lang.file("phones/extra_questions.int")))
     run(["compile-questions", *context, topology, questions, folder / "questions"])
     size = flags(max_leaves=leaves, cluster_thresh=threshold)
-    run(
-        [
-            "build-tree",
-            *context,
-            *size,
-            total,
-            lang.file("phones/roots.int"),
-            folder / "questions",
-            topology,
-            folder / TREE,
-        ]
-    )
+    roots = lang.file("phones/roots.int")
+    run(["build-tree", *context, *size, total, roots, folder / "questions", topology, folder / TREE])
     run(["gmm-init-model", f"--write-occs={folder / OCCUPANCIES}", folder / TREE, total, topology, folder / MODEL])
     return read_info("tree-info", folder / TREE)["num-pdfs"]
 
@@ -110,7 +97,3 @@ def estimate_mllt(folder: Path, model: Path, matrix: Path, statistics: list[Path
     run(["est-mllt", folder / "change", *statistics])
     run(["gmm-transform-means", folder / "change", model, folder / MODEL])
     run(["compose-transforms", folder / "change", matrix, folder / MATRIX])
-
-
-def transform_features(folder: Path, matrix: Path, features: Path) -> None:
-    run(["transform-feats", matrix, f"ark:{features}", f"ark:{folder / FEATURES}"])

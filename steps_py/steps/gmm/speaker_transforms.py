@@ -10,6 +10,7 @@ from steps_py.steps.gmm.alignment_tasks import TRANSFORMS, index_transforms
 
 
 def joined_transforms(step: Step, files: list[Path], data: DataDir) -> Path | None:
+    """None if there are no files. Otherwise they must cover every speaker of `data`."""
     if not files:
         return None
     joined = step.run_one("transforms", call(index_transforms, files))

@@ -1,10 +1,8 @@
 """train-mono: monophones from a flat start."""
 
 import math
-from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate
 from pathlib import Path
 
 from steps_py.jobs.launcher import Jobs
@@ -20,12 +18,15 @@ from steps_py.options import option
 from steps_py.steps.gmm import estimation_tasks as tasks
 from steps_py.steps.gmm.aligned_data import AlignedData
 from steps_py.steps.gmm.alignment_tasks import AlignOptions
-from steps_py.steps.gmm.trainer import Schedule, Trainer
+from steps_py.steps.gmm.trainer import GmmTrainer, Schedule
 from steps_py.steps.gmm.transcribed import Transcribed
 
 # Kaldi's own value. Halves that part sooner raise the likelihood, but fix the early, poor alignments in place.
 SPLIT_DISTANCE = 0.01
 START_GAUSSIANS_PER_STATE = 3
+FRAMES_PER_MINUTE = 6000
+# The very shortest utterances are mostly silence, so the sample is drawn from a pool of this many times its size.
+POOL_FACTOR = 8
 
 
 @dataclass(frozen=True)
@@ -52,35 +53,42 @@ def train_mono(data_dir: Path, lang_dir: Path, out: Path, options: MonoOptions, 
         trainer.data = AlignedData(step, corpus.lang, corpus.shards(step, jobs.nj), options)
         trainer.data.store_features(processing)
         trainer.data.compile_graphs(trainer.tree, trainer.model)
-        schedule = Schedule(
-            options.num_iters, (1, *options.realign_iters), options.max_iter_inc, options.power, SPLIT_DISTANCE
-        )
+        realign = (1, *options.realign_iters)  # so far only the sample has been aligned
+        schedule = Schedule(options.num_iters, realign, options.max_iter_inc, options.power, SPLIT_DISTANCE)
         trainer.train(schedule, options.totgauss)
         trainer.publish(processing, corpus.data)
 
 
-def _flat_start(step: Step, corpus: Transcribed, processing: Processing, options: MonoOptions, jobs: Jobs) -> Trainer:
+def _flat_start(
+    step: Step, corpus: Transcribed, processing: Processing, options: MonoOptions, jobs: Jobs
+) -> GmmTrainer:
     """The many alignments that a flat start needs are made on a sample; phones settle there just as well."""
     parts = even_parts(_sample(corpus.data, options.start_minutes), jobs.nj)
     data = AlignedData(step, corpus.lang, corpus.shards_of(parts, step.work / "start"), options, "start.")
     data.store_features(processing)
     flat = step.run_one("init", call(tasks.initialise_monophones, corpus.lang.path, data.parts[0].features))
-    trainer = Trainer(data, flat.folder, flat.value)
+    states = flat.value  # each has one Gaussian so far
+    trainer = GmmTrainer(data, flat.folder, states)
     data.compile_graphs(trainer.tree, trainer.model)
     data.align("align.0", None)
     trainer.update("0", flags(min_gaussian_occupancy=3))
-    gaussians = max(flat.value, min(options.totgauss, START_GAUSSIANS_PER_STATE * flat.value))
-    rounds = options.start_iters
-    trainer.train(Schedule(rounds, range(1, rounds + 1), rounds, options.power, SPLIT_DISTANCE), gaussians)
+    gaussians = max(states, min(options.totgauss, START_GAUSSIANS_PER_STATE * states))
+    iterations = options.start_iters
+    every_iteration = range(1, iterations + 1)
+    trainer.train(Schedule(iterations, every_iteration, iterations, options.power, SPLIT_DISTANCE), gaussians)
     trainer.first_gaussians = gaussians
     return trainer
 
 
 def _sample(data: DataDir, minutes: float) -> list[str]:
     """Utterances of many speakers, preferring short ones, which equal alignment gets least wrong."""
-    frames, wanted = data.frame_counts(), minutes * 6000
-    by_length = sorted(data.utterances, key=frames.__getitem__)
-    # The very shortest are mostly silence, so draw from a pool that is several times the need.
-    pool_size = bisect_left(list(accumulate(map(frames.__getitem__, by_length))), 8 * wanted) + 1
-    pool = sorted(by_length[:pool_size])
-    return evenly_spaced(pool, math.ceil(len(pool) * wanted / sum(map(frames.__getitem__, pool))))
+    frames = data.frame_counts()
+    wanted_frames = minutes * FRAMES_PER_MINUTE
+    pool = []
+    pool_frames = 0.0
+    for key in sorted(data.utterances, key=lambda key: frames[key]):
+        pool.append(key)
+        pool_frames += frames[key]
+        if pool_frames >= POOL_FACTOR * wanted_frames:
+            break
+    return evenly_spaced(sorted(pool), math.ceil(len(pool) * wanted_frames / pool_frames))

@@ -16,7 +16,8 @@ from steps_py.kaldi.tables import Table
 
 class Transcribed:
     def __init__(self, data_dir: Path, lang_dir: Path) -> None:
-        self.data, self.lang = DataDir(data_dir), Lang(lang_dir)
+        self.data = DataDir(data_dir)
+        self.lang = Lang(lang_dir)
 
     def digests(self) -> dict[str, str]:
         text = sorted((key, line.split()) for key, line in self.data.need("text").items())
@@ -27,7 +28,9 @@ class Transcribed:
         return self.lang.encode(self.data["text"], self.data.path / "text")
 
     def check(self, model: ModelDir | None = None) -> None:
-        _ = self.word_numbers, self.data.read_chain()
+        """Raise what is wrong with the transcripts or the features, while the step's old output is still there."""
+        _ = self.word_numbers
+        self.data.read_chain()
         if model:
             model.check_features(self.data)
 

@@ -27,8 +27,8 @@ from steps_py.python_source import is_importable
 from steps_py.steps.frontend.noise_source import find_noises
 from steps_py.steps.gmm.aligned_data import AlignedData
 from steps_py.steps.gmm.alignment_tasks import AlignOptions
+from steps_py.steps.gmm.network_alignment import align_with_network
 from steps_py.steps.gmm.transcribed import Transcribed
-from steps_py.steps.nnet.align import align_with_network
 from steps_py.steps.nnet.options import HybridAugmentation, HybridOptions, NetworkOptions
 from steps_py.steps.training.options import EPOCH_MARK
 

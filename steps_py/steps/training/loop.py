@@ -15,14 +15,14 @@ from torch import Tensor, nn
 
 from steps_py.algorithms.arrays import seeded
 from steps_py.algorithms.devices import has_fast_bfloat16
-from steps_py.algorithms.nnet.training import Batch, BatchLoss, BatchSource, Loss
+from steps_py.algorithms.nnet.training import BatchLoss, BatchSource, Loss, ModelBatch
 from steps_py.errors import UserError
 from steps_py.rounding import divide_up
 from steps_py.steps.training.options import EPOCH_MARK, LoopOptions
 from steps_py.steps.training.processes import TrainingProcess
 from steps_py.steps.training.progress import FigureTotals, TrainingProgress
 
-AnyBatch = TypeVar("AnyBatch", bound=Batch)
+AnyBatch = TypeVar("AnyBatch", bound=ModelBatch)
 
 # Shares of the whole training: the rate rises in the first and falls in the second, and the average spans the third.
 _WARM_UP_SHARE = 0.05
