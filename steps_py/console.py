@@ -46,20 +46,22 @@ def progress(title: str) -> Iterator[Callable[[str, int, int], None]]:
 
         with Progress(console=Console(stderr=True), transient=True, refresh_per_second=4) as bars:
             bar = bars.add_task(escape(title), total=None)
-            yield lambda phase, done, total: bars.update(
-                bar, description=escape(f"{title}: {phase}"), completed=done, total=total
-            )
+
+            def move_bar(phase: str, done: int, total: int) -> None:
+                bars.update(bar, description=escape(f"{title}: {phase}"), completed=done, total=total)
+
+            yield move_bar
         return
 
     last_line = time.monotonic()
 
-    def update(phase: str, done: int, total: int) -> None:
+    def log_line(phase: str, done: int, total: int) -> None:
         nonlocal last_line
         if time.monotonic() - last_line >= SECONDS_BETWEEN_LOGGED_UPDATES:
             last_line = time.monotonic()
             say(f"{title}: {phase} {done}/{total}")
 
-    yield update
+    yield log_line
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
@@ -72,6 +74,6 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     for position, name in enumerate(header):
         table.add_column(Text(name), justify="right" if position else "left")
     for row in rows:
-        table.add_row(*map(Text, row))
+        table.add_row(*[Text(cell) for cell in row])  # as Text, brackets are not taken for markup
     # A narrow terminal should wrap the table rather than cut its figures.
     Console(width=10_000).print(table)

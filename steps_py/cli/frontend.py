@@ -26,13 +26,13 @@ def denoise(source: Path, out: Path, denoiser: Denoiser, reading: Reading, jobs:
 
 
 @step_command("beamform", "IN... OUT")
-def array(sources: list[Path], out: Path, settings: BeamformingOptions, given: ArrayInput, jobs: Jobs) -> None:
+def array(sources: list[Path], out: Path, settings: BeamformingOptions, array_input: ArrayInput, jobs: Jobs) -> None:
     """Make one channel of a microphone array's.
 
     IN has multi-channel recordings, several files on each line of wav.scp, or ids that differ in a tag such as .CH1.
     Or give one IN for each channel.
     """
-    beamform(sources, out, settings, given, jobs)
+    beamform(sources, out, settings, array_input, jobs)
 
 
 @step_command("simulate-array", "IN OUT")

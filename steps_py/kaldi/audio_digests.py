@@ -7,6 +7,7 @@ import subprocess
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 
 from steps_py.files import digest
 from steps_py.jobs.digests import Digest, times_digest
@@ -30,7 +31,7 @@ class AudioDigests:
 
     def __init__(self, sources: Iterable[Source]) -> None:
         self._sources = list(sources)
-        locations = dict.fromkeys(part for source in self._sources for part in _parts(source))
+        locations = dict.fromkeys(chain.from_iterable(_parts(source) for source in self._sources))
         reader = PipeReader()
         files: dict[str, list[str]] = {}
         hiding = []
@@ -42,7 +43,7 @@ class AudioDigests:
             files[location] = named.files
             if not named.is_complete:
                 hiding.append(location)
-        self.files = list(dict.fromkeys(path for paths in files.values() for path in paths))
+        self.files = list(dict.fromkeys(chain.from_iterable(files.values())))
 
         by_path = dict(zip(self.files, file_digests(self.files), strict=True))
         outputs = _output_digests(hiding)

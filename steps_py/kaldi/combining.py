@@ -8,7 +8,8 @@ from steps_py.kaldi.chain import Setting
 from steps_py.kaldi.programs import reading, run
 from steps_py.kaldi.tables import Table, read_scp, read_table, write_table
 
-COMBINED, COMBINED_INDEX = "combined.ark", "combined.scp"
+COMBINED = "combined.ark"
+COMBINED_INDEX = "combined.scp"
 Paths = dict[str, list[int]]
 
 

@@ -35,6 +35,7 @@ _PREFIX_SCOPES: dict[str, Scope] = {"utt": "utterance", "spk": "speaker", "reco"
 _TWO_COLUMNS = re.compile(r"(?:\S++ \S++\n)++")
 # From this size on it pays to import numpy and to cut tables by line number.
 LARGE = 20_000
+# Hidden files, backups, logs, audio, archives, spreadsheets, and copies such as wav.scp.2.
 _NOT_A_TABLE = re.compile(r"\..*|.*(~|\.(bak|old|orig|tmp|log|wav|flac|sph|ark|json|tsv|csv|gz))|(wav|feats)\.scp.+")
 
 
@@ -80,10 +81,11 @@ class DataDir:
             text = read_text(self.path / "utt2spk")
             fields = text.split()
             keys = fields[::2]
-            if _TWO_COLUMNS.fullmatch(text) and all(map(operator.lt, keys, islice(keys, 1, None))):
+            if _TWO_COLUMNS.fullmatch(text) and _is_strictly_sorted(keys):
                 return keys, fields[1::2]
-        keys = sorted(self.utt2spk)
-        return keys, [*map(self.utt2spk.__getitem__, keys)]
+        utt2spk = self.utt2spk
+        keys = sorted(utt2spk)
+        return keys, [utt2spk[key] for key in keys]
 
     @property
     def utterances(self) -> list[str]:
@@ -98,19 +100,17 @@ class DataDir:
         """Every table that is present. Files with names that Kaldi does not know count if their keys are ours."""
         scopes = {}
         for entry in sorted(os.scandir(self.path), key=lambda entry: entry.name):
-            if (
-                entry.is_file()
-                and entry.name not in ("spk2utt", *PLAIN_FILES)
-                and not _NOT_A_TABLE.fullmatch(entry.name)
-            ):
-                scope = scope_by_name(entry.name) or self._scope_by_keys(entry.name)
-                if scope:
-                    scopes[entry.name] = scope
+            name = entry.name
+            if not entry.is_file() or name in ("spk2utt", *PLAIN_FILES) or _NOT_A_TABLE.fullmatch(name):
+                continue
+            scope = scope_by_name(name) or self._scope_by_keys(name)
+            if scope:
+                scopes[name] = scope
         return scopes
 
     def _scope_by_keys(self, name: str) -> Scope | None:
         with (self.path / name).open(encoding="utf-8-sig", errors="replace") as stream:
-            first_key = "".join(stream.readline(1000).split()[:1])
+            first_key = _first_word(stream.readline(1000).strip())
         if first_key not in self.utt2spk and first_key not in self.speakers:
             return None
         try:
@@ -135,11 +135,12 @@ class DataDir:
         if "segments" not in self:
             return set(utterances)
         segments = self["segments"]
-        return {"".join(split_words(segments[key])[:1]) for key in utterances if key in segments}
+        return {_first_word(segments[key]) for key in utterances if key in segments}
 
     def need(self, name: str) -> Table:
         """A table that must cover the directory."""
-        table, scope = self[name], scope_by_name(name)
+        table = self[name]
+        scope = scope_by_name(name)
         wanted: Collection[str] = self.speakers if scope == "speaker" else self.utt2spk
         if scope == "recording":
             wanted = self.recordings(self.utt2spk)
@@ -148,16 +149,11 @@ class DataDir:
             cure = f"Run `steps-py make-feats {self.path}`."
         if missing := [key for key in wanted if key not in table]:
             raise UserError(f"{self.path / name} has no entry for {some(sorted(missing))}. {cure}")
-        if (
-            len(table) > len(wanted)
-            and name in ("text", "segments", "wav.scp")
-            and not self._has_spare_recordings(name)
-        ):
+        # Spare entries mean that utt2spk has lost lines. But a recording may well have no segment.
+        must_match = name in ("text", "segments") or (name == "wav.scp" and "segments" not in self)
+        if must_match and len(table) > len(wanted):
             raise UserError(f"{self.path / 'utt2spk'} lacks {some(sorted(set(table) - set(wanted)))} of {name}. {cure}")
         return table
-
-    def _has_spare_recordings(self, name: str) -> bool:
-        return name == "wav.scp" and "segments" in self
 
     def subset(self, utterances: Collection[str], names: Iterable[str] | None = None) -> dict[str, Table]:
         """All tables or the named ones, cut down to these utterances."""
@@ -177,9 +173,9 @@ class DataDir:
         if "stm" in texts:
             kept = self.recordings(utterances)
             if "reco2file_and_channel" in self:
-                kept |= {
-                    split_words(value)[0] for value in select(self["reco2file_and_channel"], kept).values() if value
-                }
+                # An stm file then names recordings by their files.
+                files_and_channels = select(self["reco2file_and_channel"], kept).values()
+                kept |= {_first_word(value) for value in files_and_channels}
             lines = [line for line in texts["stm"].split("\n") if line.strip()]
             texts["stm"] = "".join(f"{line}\n" for line in lines if line.startswith(";;") or line.split()[0] in kept)
         return texts
@@ -194,35 +190,63 @@ class DataDir:
         if "utt2num_frames" in self:
             return self.numbers("utt2num_frames")
         lines = query("feat-to-len", "scp:-", "ark,t:-", feed=format_table(self.need("feats.scp"))).splitlines()
-        return {key: float(frames) for key, frames in map(str.split, lines)}
+        counts = {}
+        for line in lines:
+            key, frames = line.split()
+            counts[key] = float(frames)
+        return counts
 
     @cached_property
     def archives(self) -> list[str]:
-        return sorted({archive_of(entry) for name in ("feats.scp", "cmvn.scp") for entry in self.need(name).values()})
+        entries = [*self.need("feats.scp").values(), *self.need("cmvn.scp").values()]
+        return sorted({archive_of(entry) for entry in entries})
 
     def read_chain(self) -> chain.Chain:
         """The description of features lies beside their archives, so it stays true whatever tool rewrites feats.scp."""
-        own, described = chain.read_chain(self.path), []
-        if "feats.scp" in self:
-            folders = sorted({Path(archive).parent for archive in set(map(archive_of, self["feats.scp"].values()))})
-            described = [(folder, made) for folder in folders if (made := chain.read_chain(folder)).features]
+        own = chain.read_chain(self.path)
+        if "feats.scp" not in self:
+            return own
+        archives = {archive_of(entry) for entry in self["feats.scp"].values()}
+        described = []
+        for folder in sorted({Path(archive).parent for archive in archives}):
+            beside_archives = chain.read_chain(folder)
+            if beside_archives.features:
+                described.append((folder, beside_archives))
         if not described:
             return own
-        for folder, made in described:
-            chain.check_same_features(described[0][1].features, described[0][0], made.features, folder)
-        return replace(own, features=made.features, feature_stages=made.feature_stages)
+        first_folder, first = described[0]
+        for folder, other in described:
+            chain.check_same_features(first.features, first_folder, other.features, folder)
+        _, last = described[-1]
+        return replace(own, features=last.features, feature_stages=last.feature_stages)
+
+
+def _is_strictly_sorted(keys: list[str]) -> bool:
+    """With map, the comparisons run in C, which matters for millions of utterances."""
+    following = islice(keys, 1, None)
+    return all(map(operator.lt, keys, following))
+
+
+def _first_word(text: str) -> str:
+    words = split_words(text)
+    return words[0] if words else ""
 
 
 def scope_by_name(name: str) -> Scope | None:
-    prefix, two, _ = name.partition("2")
-    return _KALDI_SCOPES.get(name) or (_PREFIX_SCOPES.get(prefix) if two else None)
+    """What a table is keyed by, if Kaldi knows its name or that name is of the form utt2x, spk2x or reco2x."""
+    if name in _KALDI_SCOPES:
+        return _KALDI_SCOPES[name]
+    prefix, separator, _ = name.partition("2")
+    return _PREFIX_SCOPES.get(prefix) if separator else None
 
 
 def group_by_speaker(utterances: Sequence[T], speakers: Iterable[str]) -> dict[str, list[T]]:
+    """A speaker's utterances nearly always stand together, and whole runs are much quicker to copy than each."""
     groups: dict[str, list[T]] = {}
     end = 0
     for speaker, run in groupby(speakers):
-        start, end = end, end + len(list(run))
+        start = end
+        end += len(list(run))
         groups.setdefault(speaker, []).extend(utterances[start:end])
     return groups
 
@@ -234,7 +258,7 @@ def format_spk2utt(speakers: Mapping[str, list[str]]) -> str:
 def check_speaker_order(utt2spk: Mapping[str, str], directory: Path) -> None:
     """Kaldi needs utterances and their speakers to sort alike."""
     keys = sorted(utt2spk)
-    speakers = list(map(utt2spk.__getitem__, keys))
+    speakers = [utt2spk[key] for key in keys]
     if speakers != sorted(speakers):
         first, second = next((a, b) for a, b in pairwise(keys) if utt2spk[a] > utt2spk[b])
         raise UserError(
@@ -246,6 +270,7 @@ def check_speaker_order(utt2spk: Mapping[str, str], directory: Path) -> None:
 
 def format_data_dir(tables: Mapping[str, Table]) -> dict[str, str]:
     """The text of each file, `spk2utt` included."""
-    keys = sorted(tables["utt2spk"])
-    spk2utt = format_spk2utt(group_by_speaker(keys, map(tables["utt2spk"].__getitem__, keys)))
+    utt2spk = tables["utt2spk"]
+    keys = sorted(utt2spk)
+    spk2utt = format_spk2utt(group_by_speaker(keys, [utt2spk[key] for key in keys]))
     return {name: format_table(table) for name, table in tables.items()} | {"spk2utt": spk2utt}

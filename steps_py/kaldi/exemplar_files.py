@@ -32,17 +32,20 @@ def read_description(directory: Path) -> DictionaryDescription:
 
 def array_files(directory: Path, space: str) -> dict[str, Path]:
     files = {name: directory / f"{name}.npy" for name in ARRAYS}
-    return files | {"outputs": files["inputs"]} if space == "dft" else files
+    if space == "dft":
+        files["outputs"] = files["inputs"]  # they are the same, and large
+    return files
 
 
 def write_dictionary(directory: Path, dictionary: "CoupledDictionary", rate: int) -> None:
     import numpy as np
 
     for name, path in array_files(directory, dictionary.space).items():
-        if path.stem == name:
+        if path.stem == name:  # else it shares another array's file
             np.save(path, getattr(dictionary, name).numpy())
-    counts = dictionary.speech_atoms, len(dictionary.inputs) - dictionary.speech_atoms
-    write_json(directory / DESCRIPTION, DictionaryDescription(dictionary.space, rate, dictionary.frames, *counts))
+    noise_atoms = len(dictionary.inputs) - dictionary.speech_atoms
+    description = DictionaryDescription(dictionary.space, rate, dictionary.frames, dictionary.speech_atoms, noise_atoms)
+    write_json(directory / DESCRIPTION, description)
 
 
 def load_dictionary(directory: Path, device: str = "cpu") -> "tuple[CoupledDictionary, int]":
@@ -53,14 +56,19 @@ def load_dictionary(directory: Path, device: str = "cpu") -> "tuple[CoupledDicti
     from steps_py.algorithms.devices import open_device
     from steps_py.algorithms.exemplars.dictionary import CoupledDictionary
 
-    about, place, arrays = read_description(directory), open_device(device), {}
-    for name, path in array_files(directory, about.space).items():
+    description = read_description(directory)
+    torch_device = open_device(device)
+    arrays = {}
+    for name, path in array_files(directory, description.space).items():
         try:
             # Copy-on-write satisfies torch, and nothing ever writes.
-            arrays[name] = torch.from_numpy(np.load(require(path, _CURE), mmap_mode="c")).to(place)
+            mapped = np.load(require(path, _CURE), mmap_mode="c")
+            arrays[name] = torch.from_numpy(mapped).to(torch_device)
         except (ValueError, EOFError, TypeError) as error:
             raise UserError(f"{path} is damaged ({error}). Run make-exemplars again.") from None
     sizes = {len(arrays[name]) for name in ("inputs", "outputs", "sums", "projected")}
-    if sizes != {about.speech_atoms + about.noise_atoms}:
+    if sizes != {description.speech_atoms + description.noise_atoms}:
         raise UserError(f"the files in {directory} do not belong together. Run make-exemplars again.")
-    return CoupledDictionary(about.space, about.frames, about.speech_atoms, **arrays), about.rate
+    return CoupledDictionary(
+        description.space, description.frames, description.speech_atoms, **arrays
+    ), description.rate

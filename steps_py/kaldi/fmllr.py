@@ -11,7 +11,7 @@ from steps_py.kaldi.split import evenly_spaced
 def fmllr_commands(shard: Path, features: str, posterior_model: Path, model: Path, out: Path) -> list[Command]:
     """From posteriors on standard input to transforms of the speakers in the shard's spk2utt.
 
-    A SAT model does not fit features without a transform, so its first-pass twin then picks the Gaussians.
+    A SAT model does not fit features without a transform, so its first-pass model then picks the Gaussians.
     """
     tail = [f"--spk2utt=ark:{shard}/spk2utt", model, features, "ark,s,cs:-", f"ark:{out}"]
     if posterior_model == model:

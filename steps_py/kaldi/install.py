@@ -37,7 +37,7 @@ def install_kaldi(force: bool) -> None:
     finished = prefix / "installed"
     # An installation that was cut short may have some of the programs, so only its marker counts.
     interrupted = (prefix / "bin").exists() and not finished.exists()
-    if not force and not interrupted and not any(map(program_problem, KALDI_PROGRAMS)):
+    if not force and not interrupted and not any(program_problem(program) for program in KALDI_PROGRAMS):
         say("Kaldi is there already; nothing to install")
         return
     try:
@@ -59,9 +59,9 @@ async def _install(prefix: Path) -> None:
         packages = await rattler.solve(
             ["conda-forge"], [KALDI, OPENGRM], virtual_packages=rattler.VirtualPackage.detect()
         )
-        await rattler.install(
-            packages, prefix, show_progress=False, reinstall_packages={p.name.normalized for p in packages}
-        )
+        # All are written again, which mends an installation that was cut short or damaged.
+        names = {package.name.normalized for package in packages}
+        await rattler.install(packages, prefix, show_progress=False, reinstall_packages=names)
     except Exception as error:  # rattler's errors share no base class
         raise UserError(
             f"Kaldi could not be installed from conda-forge: {error}\n"

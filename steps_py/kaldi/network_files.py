@@ -7,7 +7,8 @@ from typing import Any
 from steps_py.files import digest, read_versioned
 from steps_py.python_source import module_sources
 
-DESCRIPTION, WEIGHTS = "nnet.json", "nnet.npz"
+DESCRIPTION = "nnet.json"
+WEIGHTS = "nnet.npz"
 VERSION = 1
 
 

@@ -34,7 +34,9 @@ class PipeReader:
 
     def files_of(self, command: str) -> PipeFiles:
         command = _REDIRECTED_OUTPUT.sub(" ", command)
-        found = [entry for word in _words(command) for entry in self._files_in_word(word)]
+        found = []
+        for word in _words(command):
+            found += self._files_in_word(word)
         expanded = os.path.expandvars(command)
         # Between single quotes such signs are part of a name, unless another shell is to run the text.
         unquoted = expanded if "-c '" in expanded else re.sub(r"'[^']*'", "", expanded)
@@ -56,7 +58,11 @@ class PipeReader:
             return []
         # The word may be a quoted command, or an option with a file in it.
         parts = [*_WITHIN_A_WORD.split(word, maxsplit=1), *_words(word)]
-        return [entry for part in parts if part and part != word for entry in self._files_in_word(part, depth + 1)]
+        within = []
+        for part in parts:
+            if part and part != word:
+                within += self._files_in_word(part, depth + 1)
+        return within
 
 
 def _words(command: str) -> list[str]:

@@ -24,14 +24,20 @@ def split_by_speaker(data: DataDir, nj: int, say_if_fewer: bool = True) -> list[
 
 
 def write_shards(data: DataDir, parts: Sequence[Sequence[str]], folder: Path, text: Table | None = None) -> list[Shard]:
+    """A numbered folder for each part. `text` is the transcripts as word numbers, for the jobs that need them."""
+    by_utterance = {"utt2spk": data.utt2spk, "feats.scp": data["feats.scp"]}
+    if text:
+        by_utterance["text"] = text
     shards = []
     for number, keys in enumerate(parts, 1):
-        sources = {"utt2spk": data.utt2spk, "feats.scp": data["feats.scp"]} | ({"text": text} if text else {})
-        tables = {name: {key: table[key] for key in keys} for name, table in sources.items()}
+        tables = {}
+        for name, table in by_utterance.items():
+            tables[name] = {key: table[key] for key in keys}
         tables["cmvn.scp"] = {speaker: data["cmvn.scp"][speaker] for speaker in tables["utt2spk"].values()}
-        shards.append(Shard(folder / str(number), keys))
+        shard = Shard(folder / str(number), keys)
         for name, content in format_data_dir(tables).items():
             # A job of an interrupted run may still be reading the same file.
-            if not (shards[-1].folder / name).exists():
-                write_atomically(shards[-1].folder / name, content)
+            if not (shard.folder / name).exists():
+                write_atomically(shard.folder / name, content)
+        shards.append(shard)
     return shards

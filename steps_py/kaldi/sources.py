@@ -44,7 +44,8 @@ def parse_segment(data: DataDir, utterance: str) -> Segment:
     line = data["segments"][utterance]
     try:
         recording, start, end, *channel = line.split()
-        first, last = float(start), float(end)
+        first = float(start)
+        last = float(end)
         if len(channel) > 1 or not 0 <= first < math.inf or not (first < last < math.inf or last == -1):
             raise ValueError
         return Segment(recording, first, None if last == -1 else last, int(channel[0]) if channel else None)

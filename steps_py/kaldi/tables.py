@@ -5,10 +5,12 @@ import re
 from collections.abc import Iterable, Mapping
 from itertools import repeat
 from pathlib import Path
+from typing import TypeVar
 
 from steps_py.errors import UserError
 from steps_py.files import WHITE_SPACE, read_text, write_atomically
 
+T = TypeVar("T")
 Table = dict[str, str]
 
 # Python's string methods take these for white space, and Kaldi does not.
@@ -74,3 +76,11 @@ def format_seconds(seconds: float) -> str:
 
 def select(table: Mapping[str, str], keys: Iterable[str]) -> Table:
     return {key: table[key] for key in keys if key in table}
+
+
+def merge_tables(tables: Iterable[Mapping[str, T]]) -> dict[str, T]:
+    """Where a key repeats, the last table's value counts."""
+    merged: dict[str, T] = {}
+    for table in tables:
+        merged.update(table)
+    return merged

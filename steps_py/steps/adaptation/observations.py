@@ -44,6 +44,7 @@ class AdaptationLabels:
                 raise UserError(f"{directory} was not decoded with this {' and '.join(changed)}. {_CURE}")
 
     def digests(self) -> dict[str, str]:
+        # Finished steps have recorded the role `heard`, so it keeps its name.
         return {"labels": content_digest([*self.archives, *self.transforms]), "heard": features_digest(self.data)}
 
     def observe(self, step: Step, nj: int, acwt: float) -> "Observations":

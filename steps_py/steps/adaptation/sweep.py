@@ -1,8 +1,8 @@
 """sweep-mllr: word errors after MLLR to an environment, for each amount of adaptation data and each tree size."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import asdict, dataclass, replace
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 from pathlib import Path
 
 from steps_py.console import print_table, warn
@@ -25,7 +25,8 @@ from steps_py.steps.decoding.tasks import StoredUtterances
 from steps_py.steps.scoring import result
 
 TABLE = "sweep.csv"
-_HELD_OUT_SHARE, _MOST_HELD_OUT = 0.15, 100
+_HELD_OUT_SHARE = 0.15
+_MOST_HELD_OUT = 100
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,8 @@ def sweep_mllr(
         raise UserError("sweep-mllr needs a model without SAT, and at least one of --utterances and of --classes.")
     labels = AdaptationLabels(labels_dir, DataDir(adaptation_data), decoding.model)
     options = replace(options, min_frames=options.frames_needed(wary=not labels.is_supervised))
-    setting = result.read_result(require(dev / result.FILE, "Give a scored decode of development data.")).setting
+    dev_result = require(dev / result.FILE, "Give a scored decode of development data.")
+    setting = result.read_result(dev_result).setting
     inputs = decoding.digests() | labels.digests() | {"scoring": digest([setting, decoding.data.need("text")])}
     output = StepOutput(out, TABLE, sources=[graph, data, adaptation_data, labels_dir, dev])
     with open_step("sweep-mllr", output, options, inputs, jobs, check=decoding.check) as step:
@@ -65,38 +67,54 @@ def _sweep(
     from steps_py.steps.adaptation import sweep_tasks as tasks
 
     observations = labels.observe(step, jobs.nj, options.acwt)
-    # Speakers take turns, so that every set has as many as it can, and holds the smaller ones.
-    turns = zip_longest(*labels.data.speakers.values())
-    order = [key for turn in turns for key in turn if key in observations.features]
-    usable = len(order) - min(max(1, round(_HELD_OUT_SHARE * len(order))), _MOST_HELD_OUT)
+    order = _speakers_in_turn(labels.data, observations.features)
+    held_out = max(1, round(_HELD_OUT_SHARE * len(order)))
+    usable = len(order) - min(held_out, _MOST_HELD_OUT)
     if usable < 1:
         raise UserError(f"{labels.data.path} has too few utterances to hold one out.")
     sizes = sorted({min(size, usable) for size in options.utterances})
     if usable < max(options.utterances):
         warn(f"{labels.data.path} has {usable} utterances to adapt on, so larger sets are cut to that.")
     write_atomically(step.staging / "order", format_lines([key] for key in order[: sizes[-1]]))
-    additions = [observations.of(order[first:last]) for first, last in zip([0, *sizes], sizes, strict=False)]
-    model, lang, classes = decoding.model.model, decoding.lang.path, sorted(set(options.classes))
+
+    # Each set is the one before and an addition, so no utterance is gone through twice.
+    additions = [observations.of(order[first:last]) for first, last in pairwise([0, *sizes])]
+    model = decoding.model.model
+    lang = decoding.lang.path
+    classes = sorted(set(options.classes))
     estimate = call(tasks.estimate_all, model, lang, additions, observations.of(order[usable:]), classes, options)
     estimated = step.run_one("estimate", estimate)
+
     [shard] = write_shards(decoding.data, [decoding.data.utterances], step.work / "shards")
     tail = decoding.tail(decoding.chain(options), options)
     tails = []
     for point in estimated.value:
-        scorer = adapted_entry(
-            decoding.model, decoding.lang, AdaptOptions(per="all"), {"all": estimated.folder / point.file}
-        )
+        means = {"all": estimated.folder / point.file}
+        scorer = adapted_entry(decoding.model, decoding.lang, AdaptOptions(per="all"), means)
         tails.append(replace(tail, scorer=scorer))
     utterances = StoredUtterances.of_shard(shard.folder)
     calls = [
         call(tasks.count_errors, list(part), utterances, decoding.data.path, lang, setting)
         for part in even_parts(tails, jobs.nj)
     ]
-    counts = [count for done in step.run("decode", calls) for count in done.value]
-    rows = [
-        asdict(point) | {"wer": f"{100 * errors / words:.2f}", "errors": errors, "words": words}
-        for point, (errors, words) in zip(estimated.value, counts, strict=True)
-    ]
+    counts = []
+    for done in step.run("decode", calls):
+        counts.extend(done.value)
+
+    rows = []
+    printed = {size: [str(size)] for size in sizes}
+    for point, (errors, words) in zip(estimated.value, counts, strict=True):
+        error_rate = f"{100 * errors / words:.2f}"
+        rows.append(asdict(point) | {"wer": error_rate, "errors": errors, "words": words})
+        printed[point.utterances].append(error_rate)
     write_delimited(step.staging / TABLE, rows)
-    by_size = [[str(size), *(str(row["wer"]) for row in rows if row["utterances"] == size)] for size in sizes]
-    print_table(["WER % by utterances and classes", *map(str, classes)], by_size)
+    header = ["WER % by utterances and classes"] + [str(count) for count in classes]
+    print_table(header, list(printed.values()))
+
+
+def _speakers_in_turn(data: DataDir, usable: Container[str]) -> list[str]:
+    """The usable utterances, in an order whose every beginning has as many speakers as it can."""
+    order = []
+    for turn in zip_longest(*data.speakers.values()):
+        order += [key for key in turn if key in usable]
+    return order

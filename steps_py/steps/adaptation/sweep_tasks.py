@@ -17,7 +17,7 @@ from steps_py.steps.scoring.word_errors import Counts, align_words
 
 
 @dataclass(frozen=True)
-class Point:
+class SweepPoint:
     utterances: int
     frames: int
     classes: int
@@ -37,7 +37,7 @@ def estimate_all(
     held_out: Observations,
     classes: list[int],
     options: MllrOptions,
-) -> list[Point]:
+) -> list[SweepPoint]:
     """Each adaptation set is the one before and an addition."""
     lang = Lang(lang_dir)
     adapter = Adapter(model, lang.file("phones.txt"))
@@ -45,17 +45,20 @@ def estimate_all(
     for count in classes:
         make_regression_tree(folder, model, count, lang.value("phones/silence.csl"))
         trees[count] = adapter.tree(folder / TREE)
-    judge = adapter.accumulate(folder, held_out, adapter.new_statistics())
+    held_out_statistics = adapter.accumulate(folder, held_out, adapter.new_statistics())
     statistics = adapter.new_statistics()
     utterances = 0
     points = []
     for addition in additions:
-        frames = round(adapter.accumulate(folder, addition, statistics).counts.sum())
+        statistics = adapter.accumulate(folder, addition, statistics)
+        frames = round(statistics.counts.sum())
         utterances += len(addition.features)
         for count, tree in trees.items():
             means, transforms = tree.mllr(statistics, options.frames_needed(), options.prior_frames)
-            points.append(Point(utterances, frames, count, transforms, round(judge.gain(adapter.gaussians, means), 4)))
-            np.save(folder / points[-1].file, means.astype(np.float32))
+            gain = held_out_statistics.gain(adapter.gaussians, means)
+            point = SweepPoint(utterances, frames, count, transforms, round(gain, 4))
+            np.save(folder / point.file, means.astype(np.float32))
+            points.append(point)
     return points
 
 
@@ -72,6 +75,7 @@ def count_errors(
         found = {}
         for key, [path] in best_word_sequences(folder / LATTICES, [setting]):
             found[key] = [spelling[number] for number in path]
-        total = Counts.total([Counts.of(align_words(words, found.get(key, []))) for key, words in references.items()])
+        alignments = [align_words(words, found.get(key, [])) for key, words in references.items()]
+        total = Counts.total([Counts.of(alignment) for alignment in alignments])
         counts.append((total.errors, total.words))
     return counts

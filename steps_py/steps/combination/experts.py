@@ -54,7 +54,9 @@ def choose_experts(streams: Streams, choice: str) -> ChosenExperts:
             f"the inputs do not have the same states ({counts}). Train on one GMM's alignments, or combine decodes."
         )
 
-    names = ["+".join(str(stream) for stream in subset) for subset in subsets]
+    names = []
+    for subset in subsets:
+        names.append("+".join(str(stream) for stream in subset))
     groups = {"all": names, "single": [name for name in names if "+" not in name]}
     wanted = groups.get(choice.lower(), re.split(r"[\s,]+", choice.strip()))
     if not wanted or not set(wanted) <= set(names):

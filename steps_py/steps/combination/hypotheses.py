@@ -56,7 +56,9 @@ def combine_hypotheses(
         tables = [done.value for done in step.run("index", calls)]
         for source, table in zip(sources, tables, strict=True):
             _check_coverage(source, table, data)
-        parts = [[select(table, keys) for table in tables] for keys in even_parts(data.utterances, jobs.nj)]
+        parts = []
+        for keys in even_parts(data.utterances, jobs.nj):
+            parts.append([select(table, keys) for table in tables])
         results = step.run("combine", [call(combine_part, part, options) for part in parts])
         publish_lattices(step, results, data.utterances)
         chain.write(step.staging, seen_from=out)

@@ -20,7 +20,8 @@ def paste_feats(directories: Sequence[Path], out: Path, jobs: Jobs) -> None:
     with open_step("paste-feats", streams.output(out), {}, inputs, jobs, check=streams.check) as step:
         if step:
             made = Chain(features=[Stage.of("paste", inputs=streams.chains())])
-            streams.publish(step, "paste", [call(paste, part) for part in streams.parts(step, jobs.nj)], made)
+            calls = [call(paste, part) for part in streams.parts(step, jobs.nj)]
+            streams.publish(step, "paste", calls, made)
 
 
 def paste(folder: Path, tables: list[Path]) -> Table:

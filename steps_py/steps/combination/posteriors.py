@@ -47,7 +47,9 @@ def combine_posteriors(
     chain = combining.chain({})
     inputs = combining.digests() | {"chain": digest(chain.relative_to(out))}
     del inputs["chains"]  # their paths are absolute, and the chain has the same as seen from here
-    features = [*sources, *filter(None, [options.levels])]
+    features = list(sources)
+    if options.levels:
+        features.append(options.levels)
     origins = origins_of(out, features=features, audio=sources[:1], model=[combining.model])
     output = decode_output(out, [graph_dir, combining.model, *sources])
     with open_step("combine", output, options, inputs, jobs, combining.check, origins) as step:

@@ -31,12 +31,13 @@ def compensate(prior_dir: Path, source: Path, out: Path, options: CompensateOpti
     features = features_digest(data)
     chain = current_chain(data)
     stage = log_mel_stage(chain.features, source)
-    check_same_features([stage], source, [log_mel_stage(read_chain(prior_dir).features, prior_dir)], prior_dir)
+    prior_stage = log_mel_stage(read_chain(prior_dir).features, prior_dir)
+    check_same_features([stage], source, [prior_stage], prior_dir)
     if chain.feature_stages:
         raise UserError(f"{source} has been through {chain.feature_stages[0].name} already. Give the plain features.")
-    tables = {
-        name: table for name, table in data.subset(data.utterances).items() if name not in ("feats.scp", "cmvn.scp")
-    }
+    tables = data.subset(data.utterances)
+    for name in ("feats.scp", "cmvn.scp"):
+        tables.pop(name, None)
     texts = format_data_dir(tables) | data.plain_files(data.utterances)
     inputs = {"features": features, "prior": content_digest([prior]), "tables": digest([texts, out.resolve()])}
     entry = Stage.of("compensate", vars(options) | {"features": stage}, {"prior": prior})
@@ -49,7 +50,10 @@ def compensate(prior_dir: Path, source: Path, out: Path, options: CompensateOpti
         parts = step.run("compensate", calls, len(data.utterances))
         stage_files(step, texts)
         publish_features(step, [part.folder for part in parts], data, Chain(features=[stage], feature_stages=[entry]))
-        write_delimited(step.staging / "diagnostics.tsv", [row for part in parts for row in part.value])
+        diagnostics = []
+        for part in parts:
+            diagnostics.extend(part.value)
+        write_delimited(step.staging / "diagnostics.tsv", diagnostics)
 
 
 def compensate_shard(folder: Path, shard: Path, entry: Stage) -> list[Row]:

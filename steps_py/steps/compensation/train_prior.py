@@ -32,16 +32,16 @@ def train_prior(data_dir: Path, out: Path, options: PriorOptions, jobs: Jobs) ->
     data = DataDir(data_dir)
     inputs = {"features": features_digest(data)}
     stage = log_mel_stage(data.read_chain().features, data_dir)
-    if (
-        frames := min(options.num_frames, sum(data.frame_counts().values()))
-    ) < FRAMES_FOR_EACH_GAUSSIAN * options.num_gauss:
+    frames = min(options.num_frames, sum(data.frame_counts().values()))
+    if frames < FRAMES_FOR_EACH_GAUSSIAN * options.num_gauss:
         raise UserError(
             f"{frames:.0f} frames of {data_dir} are too few for {options.num_gauss} Gaussians. Lower --num-gauss."
         )
     with open_step("train-prior", StepOutput(out, PRIOR, sources=[data_dir]), options, inputs, jobs) as step:
         if step:
             [shard] = write_shards(data, [data.utterances], step.work / "shards")
-            step.keep(step.run_one("prior", call(fit_prior, shard.folder, stage, options)).folder / PRIOR)
+            fitted = step.run_one("prior", call(fit_prior, shard.folder, stage, options))
+            step.keep(fitted.folder / PRIOR)
             Chain(features=[stage]).write(step.staging)
 
 

@@ -8,7 +8,7 @@ from steps_py.errors import UserError, some
 from steps_py.kaldi import chain
 from steps_py.kaldi.datadir import FEATURE_FILES, DataDir, check_speaker_order, format_data_dir
 from steps_py.kaldi.sources import CONTEXT_TABLE
-from steps_py.kaldi.tables import Table
+from steps_py.kaldi.tables import Table, merge_tables
 from steps_py.steps.data.output import publish_tables, referenced_files
 
 
@@ -17,8 +17,9 @@ def combine_data(out: Path, sources: Sequence[Path]) -> None:
     part_tables = [part.subset(part.utterances) for part in parts]
     _check_distinct(parts)
     _fill_gaps(part_tables)
-    names = [name for name in part_tables[0] if all(name in tables for tables in part_tables)]
-    if partial := sorted({name for tables in part_tables for name in tables} - {*names, *FEATURE_FILES}):
+    in_all = set(part_tables[0]).intersection(*part_tables)
+    names = [name for name in part_tables[0] if name in in_all]
+    if partial := sorted(_names_in_any(part_tables) - in_all - set(FEATURE_FILES)):
         warn(f"left out {', '.join(partial)}, which not all of the directories have")
     if "feats.scp" in names:
         features = [part.read_chain().features for part in parts]
@@ -27,16 +28,21 @@ def combine_data(out: Path, sources: Sequence[Path]) -> None:
     if "cmvn.scp" in names and _conflicts("cmvn.scp", part_tables):
         names.remove("cmvn.scp")
         say(f"the directories share speakers, whose statistics no longer hold: run `steps-py make-feats {out}`")
+    merged = {}
     for name in names:
         if conflicts := _conflicts(name, part_tables):
             raise UserError(f"the directories disagree on {some(conflicts)} in {name}. Give them different ids.")
-    merged = {name: {key: value for tables in part_tables for key, value in tables[name].items()} for name in names}
+        merged[name] = merge_tables(tables[name] for tables in part_tables)
     try:
         check_speaker_order(merged["utt2spk"], out)
     except UserError as error:
         warn(str(error))
     texts = format_data_dir(merged) | _plain_files(parts)
     publish_tables("combine-data", texts, out, lambda: [*sources, *referenced_files(merged)])
+
+
+def _names_in_any(part_tables: Sequence[dict[str, Table]]) -> set[str]:
+    return set().union(*part_tables)
 
 
 def _check_distinct(parts: Sequence[DataDir]) -> None:
@@ -49,9 +55,10 @@ def _check_distinct(parts: Sequence[DataDir]) -> None:
 
 def _fill_gaps(part_tables: Sequence[dict[str, Table]]) -> None:
     """Make the tables whose absence has a meaning, so that the other directories' entries survive."""
-    present = {name for tables in part_tables for name in tables}
+    present = _names_in_any(part_tables)
     for tables in part_tables:
-        keys, durations = tables["utt2spk"], tables.get("utt2dur", {})
+        keys = tables["utt2spk"]
+        durations = tables.get("utt2dur", {})
         defaults = {
             "utt2uniq": {key: key for key in keys},
             "utt2noise": dict.fromkeys(keys, "clean"),
@@ -64,15 +71,24 @@ def _fill_gaps(part_tables: Sequence[dict[str, Table]]) -> None:
 
 
 def _conflicts(name: str, part_tables: Sequence[dict[str, Table]]) -> list[str]:
+    """The keys to which the directories give different values."""
     seen: Table = {}
-    return [
-        key for tables in part_tables for key, value in tables[name].items() if seen.setdefault(key, value) != value
-    ]
+    conflicts = []
+    for tables in part_tables:
+        for key, value in tables[name].items():
+            first_value = seen.setdefault(key, value)
+            if value != first_value:
+                conflicts.append(key)
+    return conflicts
 
 
 def _plain_files(parts: Sequence[DataDir]) -> dict[str, str]:
+    """The files that are the same in all directories, and their stm files merged."""
     files = [part.plain_files(part.utterances) for part in parts]
-    texts = {name: text for name, text in files[0].items() if all(other.get(name) == text for other in files)}
+    texts = {}
+    for name, text in files[0].items():
+        if all(other.get(name) == text for other in files):
+            texts[name] = text
     if all("stm" in other for other in files):
         lines = set("".join(other["stm"] for other in files).split("\n")) - {""}
         texts["stm"] = "".join(f"{line}\n" for line in sorted(lines, key=_stm_order))
@@ -80,6 +96,7 @@ def _plain_files(parts: Sequence[DataDir]) -> dict[str, str]:
 
 
 def _stm_order(line: str) -> tuple[list[str], float, str]:
+    """Comments come first. sclite needs the rest sorted by file, channel and start."""
     fields = line.split()
     if line.startswith(";;"):
         return [], 0.0, line

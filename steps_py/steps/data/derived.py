@@ -15,7 +15,7 @@ from steps_py.kaldi.datadir import FEATURE_FILES, DataDir, format_data_dir
 from steps_py.kaldi.programs import Command
 from steps_py.kaldi.split import even_parts
 from steps_py.kaldi.stored_features import features_digest
-from steps_py.kaldi.tables import Table, read_table, select, write_table
+from steps_py.kaldi.tables import Table, merge_tables, read_table, select, write_table
 from steps_py.steps.data.feature_store import STORE_FEATURES, publish_features
 from steps_py.steps.data.output import data_output, stage_files
 from steps_py.steps.provenance import current_chain
@@ -48,11 +48,16 @@ class Streams:
         return [current_chain(data) for data in self.all]
 
     def output(self, out: Path, *others: Path) -> StepOutput:
-        archives = [archive for data in self.all for archive in data.archives]
-        return data_output(out, [*others, *(data.path for data in self.all), *archives])
+        directories = [data.path for data in self.all]
+        archives = []
+        for data in self.all:
+            archives.extend(data.archives)
+        return data_output(out, [*others, *directories, *archives])
 
     def check(self) -> None:
-        frames = self.first.frame_counts() if len(self.all) > 1 else {}
+        if len(self.all) == 1:
+            return
+        frames = self.first.frame_counts()
         for other in self.all[1:]:
             if differing := sorted(frames.keys() ^ other.utt2spk.keys()):
                 raise UserError(f"{self.first.path} and {other.path} do not both have {some(differing)}.")
@@ -64,20 +69,21 @@ class Streams:
 
     def parts(self, step: Step, nj: int) -> list[list[Path]]:
         """For each job, an scp file of each stream."""
-        return [
-            [
-                write_table(step.work / f"{job}.{n}.scp", select(data["feats.scp"], keys))
-                for n, data in enumerate(self.all)
-            ]
-            for job, keys in enumerate(even_parts(self.first.utterances, nj))
-        ]
+        parts = []
+        for job, keys in enumerate(even_parts(self.first.utterances, nj)):
+            files = []
+            for stream, data in enumerate(self.all):
+                files.append(write_table(step.work / f"{job}.{stream}.scp", select(data["feats.scp"], keys)))
+            parts.append(files)
+        return parts
 
     def publish(self, step: Step, name: str, calls: Sequence[Call[Table]], made: Chain, subsampling: int = 1) -> None:
         """The calls end in STORE, and `made` describes their features."""
-        data, parts = self.first, step.run(name, calls)
+        data = self.first
+        parts = step.run(name, calls)
         stage_files(step, format_data_dir(self._tables))
         replace(read_chain(data.path), features=[], feature_stages=[]).write(step.staging)
         publish_features(step, [part.folder for part in parts], data, made)
-        write_table(step.staging / "utt2num_frames", {key: n for part in parts for key, n in part.value.items()})
+        write_table(step.staging / "utt2num_frames", merge_tables(part.value for part in parts))
         shift = float(read_text(data.path / "frame_shift")) if "frame_shift" in data else 0.01
         write_atomically(step.staging / "frame_shift", f"{shift * subsampling:g}\n")

@@ -9,7 +9,7 @@ from steps_py.kaldi.chain import Chain
 from steps_py.kaldi.datadir import DataDir, format_spk2utt
 from steps_py.kaldi.programs import run
 from steps_py.kaldi.stored_features import AUDIO_TABLE, audio_table
-from steps_py.kaldi.tables import Table, read_scp, write_table
+from steps_py.kaldi.tables import Table, merge_tables, read_scp, write_table
 
 # The arguments of the copy-feats that ends a task's pipeline, run in its folder.
 STORE_FEATURES = ("ark:-", "ark,scp:feats.ark,feats.scp")
@@ -18,15 +18,15 @@ STORE_FEATURES = ("ark:-", "ark,scp:feats.ark,feats.scp")
 def publish_features(step: Step, parts: list[Path], data: DataDir, chain: Chain) -> None:
     """`chain` describes the features."""
     # Other features get another name: a subset's old offsets must never point into new archives.
-    archives = (
-        Path("feats")
-        / f"{chain.features[0].name if chain.features else 'feats'}-{digest([step.fingerprint, len(parts)])[:8]}"
-    )
+    version = digest([step.fingerprint, len(parts)])[:8]
+    kind = chain.features[0].name if chain.features else "feats"
+    archives = Path("feats") / f"{kind}-{version}"
     published: Table = {}
     for number, part in enumerate(parts, 1):
         step.keep(part / "feats.ark", f"{archives}/{number}.ark")
         for key, entry in read_scp(part / "feats.scp", part).items():
-            published[key] = f"{step.out / archives}/{number}.ark:{entry.rpartition(':')[2]}"
+            offset = entry.rpartition(":")[2]
+            published[key] = f"{step.out / archives}/{number}.ark:{offset}"
     spk2utt = write_atomically(step.work / "spk2utt", format_spk2utt(data.speakers))
     statistics = step.run_one("cmvn", call(compute_cmvn, parts, spk2utt)).folder
     step.keep(statistics / "cmvn.ark", f"{archives}/cmvn.ark")
@@ -37,6 +37,6 @@ def publish_features(step: Step, parts: list[Path], data: DataDir, chain: Chain)
 
 
 def compute_cmvn(folder: Path, parts: list[Path], spk2utt: Path) -> None:
-    entries = {key: entry for part in parts for key, entry in read_scp(part / "feats.scp", part).items()}
+    entries = merge_tables(read_scp(part / "feats.scp", part) for part in parts)
     write_table(folder / "feats.scp", entries)
     run(["compute-cmvn-stats", f"--spk2utt=ark:{spk2utt}", "scp:feats.scp", "ark,scp:cmvn.ark,cmvn.scp"], cwd=folder)

@@ -16,7 +16,7 @@ from steps_py.kaldi.chain import Chain
 from steps_py.kaldi.datadir import FEATURE_FILES, SPLIT_PATTERN, DataDir
 from steps_py.kaldi.sources import Source, read_sources
 from steps_py.kaldi.split import even_parts
-from steps_py.kaldi.tables import write_table
+from steps_py.kaldi.tables import merge_tables, write_table
 from steps_py.recognition.features.options import FeatureOptions
 from steps_py.steps.data.feature_store import publish_features
 from steps_py.steps.data.warps import read_warps
@@ -38,9 +38,13 @@ def make_feats(
         inputs["warps"] = digest(warps)
 
     in_place = StepOutput(path, "feats.scp", (*FEATURE_FILES, SPLIT_PATTERN), slot="features", sources=audio.files)
-    output = StepOutput(feature_dir / f"{name}-{digest(path.resolve())[:6]}", "feats.scp") if feature_dir else in_place
+    output = in_place
+    if feature_dir:
+        # Directories of one name, such as data/ess/test and data/vps/test, may share a feature directory.
+        output = StepOutput(feature_dir / f"{name}-{digest(path.resolve())[:6]}", "feats.scp")
     # The scp files hold absolute paths, so a directory that was moved needs new ones.
-    with open_step("make-feats", output, options, inputs | {"place": digest(output.directory.resolve())}, jobs) as step:
+    inputs["place"] = digest(output.directory.resolve())
+    with open_step("make-feats", output, options, inputs, jobs) as step:
         if step:
             if log_dir:
                 step.logs = LogFolder((log_dir / name).absolute())
@@ -62,9 +66,13 @@ def _extract(
         own_warps = {source.utterance: warps[source.utterance] for source in share} if warps else {}
         calls.append(call(extract_features, list(share), options, own_warps))
     parts = step.run("feats", calls, len(sources))
-    for note in sorted({note for part in parts for note in part.value.notes}):
-        warn(f"{note}: {some((key for part in parts for key in part.value.notes.get(note, ())), 3)}")
+    utterances_by_note: dict[str, list[str]] = {}
+    for part in parts:
+        for note, keys in part.value.notes.items():
+            utterances_by_note.setdefault(note, []).extend(keys)
+    for note, keys in sorted(utterances_by_note.items()):
+        warn(f"{note}: {some(keys, 3)}")
 
     publish_features(step, [part.folder for part in parts], data, Chain(features=[options.entry()]))
-    write_table(step.staging / "utt2num_frames", {key: n for part in parts for key, n in part.value.frames.items()})
+    write_table(step.staging / "utt2num_frames", merge_tables(part.value.frames for part in parts))
     write_atomically(step.staging / "frame_shift", f"{options.frame_shift / 1000:g}\n")

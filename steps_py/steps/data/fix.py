@@ -41,9 +41,10 @@ def fix_data(path: Path, options: FixOptions, jobs: Jobs) -> None:
             raise UserError(
                 f"no utterance of {path} would be left, so nothing was changed. Do its tables use the same ids?"
             )
-        for name in [name for name in DERIVED if name in tables and _has_gaps(data, tables, name)]:
-            warn(f"removed {name}, which is incomplete and can be computed again")
-            del tables[name]
+        for name in DERIVED:
+            if name in tables and _has_gaps(data, tables, name):
+                warn(f"removed {name}, which is incomplete and can be computed again")
+                del tables[name]
         if "utt2uniq" in tables:
             tables["utt2uniq"] = {key: tables["utt2uniq"].get(key, key) for key in kept}
         if "spk2gender" in tables:
@@ -57,12 +58,16 @@ def fix_data(path: Path, options: FixOptions, jobs: Jobs) -> None:
 
 def _complete_utterances(data: DataDir) -> set[str]:
     kept = set(data.utt2spk)
-    for name in (name for name in ESSENTIAL if name in data):
+    for name in ESSENTIAL:
+        if name not in data:
+            continue
         table = data[name]
         if name == "wav.scp" and "segments" in data:
             lacking = {key for key in kept if not table.get(data.recordings([key]).pop())}
         else:
-            lacking = {key for key in kept if key not in table or not (table[key] or name == "text")}
+            # A transcript may be empty, since an utterance may have no words.
+            usable = table.keys() if name == "text" else {key for key, value in table.items() if value}
+            lacking = kept.difference(usable)
             if strays := sorted(set(table).difference(data.utt2spk)):
                 warn(f"dropped {some(strays)} from {name}: not in utt2spk")
         if lacking:
@@ -74,7 +79,9 @@ def _complete_utterances(data: DataDir) -> set[str]:
 def _bad_audio(data: DataDir, tables: dict[str, Table], jobs: Jobs) -> set[str]:
     from steps_py.steps.data.check_audio import find_bad_audio
 
-    bad = find_bad_audio(read_sources(data.with_tables(tables)), jobs) if tables["utt2spk"] else {}
+    if not tables["utt2spk"]:
+        return set()
+    bad = find_bad_audio(read_sources(data.with_tables(tables)), jobs)
     for key, cause in bad.items():
         warn(f"dropped {key}: {cause}")
     return set(bad)
@@ -87,14 +94,18 @@ def _has_gaps(data: DataDir, tables: dict[str, Table], name: str) -> bool:
 
 
 def _with_speaker_prefixes(data: DataDir, tables: dict[str, Table]) -> dict[str, Table]:
-    names = {key: key if key.startswith(f"{spk}-") else f"{spk}-{key}" for key, spk in tables["utt2spk"].items()}
-    if len(set(names.values())) < len(names):
+    new_ids = {}
+    for key, speaker in tables["utt2spk"].items():
+        new_ids[key] = key if key.startswith(f"{speaker}-") else f"{speaker}-{key}"
+    if len(set(new_ids.values())) < len(new_ids):
         raise UserError(f"speaker prefixes would give two utterances of {data.path} one id. Rename them yourself.")
-    renamed = {"utterance"} if "segments" in tables else {"utterance", "recording"}
-    return {
-        name: {names[key]: value for key, value in table.items()} if data.scopes[name] in renamed else table
-        for name, table in tables.items()
-    }
+    # Without segments, each recording has the id of its utterance.
+    renamed_scopes = {"utterance"} if "segments" in tables else {"utterance", "recording"}
+    renamed = dict(tables)
+    for name, table in tables.items():
+        if data.scopes[name] in renamed_scopes:
+            renamed[name] = {new_ids[key]: value for key, value in table.items()}
+    return renamed
 
 
 def _replace_files(data: DataDir, texts: dict[str, str]) -> None:

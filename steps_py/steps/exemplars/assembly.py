@@ -16,6 +16,7 @@ def assemble(folder: Path, parts: list[Path], options: DictionaryOptions, rate: 
         values = np.concatenate([np.memmap(part / name, np.float32, "r") for part in parts])
         return np.asarray(values).reshape(options.speech_exemplars + options.noise_exemplars, -1)
 
+    # DFT spectra are their own outputs.
     outputs = None if options.space == "dft" else joined(OUTPUTS)
     dictionary = couple(options.space, options.frames, options.speech_exemplars, joined(INPUTS), outputs)
     write_dictionary(folder, dictionary, rate)

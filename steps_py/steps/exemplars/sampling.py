@@ -10,6 +10,7 @@ from steps_py.algorithms.exemplars.spaces import exemplar_stft, input_frames, wi
 from steps_py.kaldi.audio import resample
 from steps_py.kaldi.sources import Source
 from steps_py.kaldi.utterance_audio import UtteranceAudio, map_utterances
+from steps_py.rounding import divide_up
 from steps_py.steps.exemplars.options import DictionaryOptions
 
 INPUTS = "inputs"
@@ -22,10 +23,10 @@ _SPEECH_RANGE_DB = 25
 
 @dataclass(frozen=True, order=True)
 class Window:
-    number: float
-    source: int
+    number: float  # drawn at random; the lowest are taken
+    source: int  # position among the task's sources
     block: int
-    frame: int
+    frame: int  # the first one, within the block
 
 
 def rate_of(folder: Path, source: Source) -> int:
@@ -33,7 +34,9 @@ def rate_of(folder: Path, source: Source) -> int:
 
 
 def _block(audio: UtteranceAudio, block: int, rate: int) -> Floats:
-    first, last = (min(number * _BLOCK_SECONDS * audio.rate, audio.length) for number in (block, block + 1))
+    size = _BLOCK_SECONDS * audio.rate
+    first = block * size
+    last = min(first + size, audio.length)
     return resample(audio.read(first, last)[audio.channel(None)], audio.rate, rate)
 
 
@@ -42,21 +45,21 @@ def draw_windows(
 ) -> list[Window]:
     """The `count` usable windows with the lowest random numbers."""
     hop = exemplar_stft(rate).hop
-    best = list[Window]()
-    limit = 1.0
+    best: list[Window] = []
+    limit = 1.0  # no window with a higher number can still be among the lowest
 
     def draw(position: int, audio: UtteranceAudio) -> None:
         nonlocal best, limit
-        for block in range(-(-audio.length // (_BLOCK_SECONDS * audio.rate))):
+        for block in range(divide_up(audio.length, _BLOCK_SECONDS * audio.rate)):
             samples = _block(audio, block, rate)
             if len(samples) < options.frames * hop:
                 continue
-            powers = samples[: len(samples) // hop * hop].reshape(-1, hop).var(axis=1)
-            powers = windows(powers[:, None], options.frames).sum(axis=1)[::SPACING]
+            powers = _window_powers(samples, hop, options.frames)
             numbers = seeded(options.seed, audio.source.utterance, block).random(len(powers))
-            usable = powers > is_speech * powers.max() * 10 ** (-_SPEECH_RANGE_DB / 10)
-            for index in np.flatnonzero(usable & (numbers < limit)).tolist():
+            least_power = powers.max() * 10 ** (-_SPEECH_RANGE_DB / 10) if is_speech else 0.0
+            for index in np.flatnonzero((powers > least_power) & (numbers < limit)).tolist():
                 best.append(Window(float(numbers[index]), position, block, index * SPACING))
+            # Sorting only now and then bounds both the time and the memory.
             if len(best) > 2 * count:
                 best = sorted(best, key=lambda window: window.number)[:count]
                 limit = best[-1].number
@@ -65,11 +68,19 @@ def draw_windows(
     return sorted(best, key=lambda window: window.number)[:count]
 
 
+def _window_powers(samples: Floats, hop: int, frames: int) -> Floats:
+    """The power of each candidate window."""
+    whole_frames = len(samples) // hop
+    frame_powers = samples[: whole_frames * hop].reshape(whole_frames, hop).var(axis=1)
+    powers: Floats = windows(frame_powers[:, None], frames).sum(axis=1)
+    return powers[::SPACING]
+
+
 def cut_windows(
     folder: Path, sources: list[Source], chosen: list[Window], options: DictionaryOptions, rate: int
 ) -> None:
     """Append each window's atoms to INPUTS and OUTPUTS, as rows of 32-bit floats in the order of the audio."""
-    wanted: dict[int, dict[int, list[int]]] = {}
+    wanted: dict[int, dict[int, list[int]]] = {}  # the first frames of the windows, by source and block
     for window in sorted(chosen, key=lambda window: (window.source, window.block, window.frame)):
         wanted.setdefault(window.source, {}).setdefault(window.block, []).append(window.frame)
     blocks = list(wanted.values())

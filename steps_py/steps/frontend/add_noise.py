@@ -34,7 +34,7 @@ class NoiseMixer(FrontEnd):
     snr: float
     snr_above_hz: float
     colour_db: float
-    microphone: str
+    microphone: str  # seeds the colour, so that all utterances of a copy of a speaker share it
     seed: int
 
     def block_seconds(self, channels: int, rate: int) -> None:
@@ -44,13 +44,18 @@ class NoiseMixer(FrontEnd):
         from steps_py.algorithms.arrays import seeded
         from steps_py.algorithms.noise import colour, noise_gain, power
 
-        speech, rate, span = excerpt.samples[0], excerpt.rate, slice(excerpt.start, excerpt.end)
+        speech = excerpt.samples[0]
+        rate = excerpt.rate
+        span = slice(excerpt.start, excerpt.end)
         if self.colour_db:
             speech = colour(speech, rate, self.colour_db, seeded(self.microphone, self.seed))
         noise = self.noise.draw(len(speech), rate, self.reseeded(rng, self.seed))
-        speech_power, noise_power = (power(signal[span], rate, self.snr_above_hz) for signal in (speech, noise))
-        if not speech_power or not noise_power:
-            raise UserError(f"{'its noise' if speech_power else 'it'} is silent, so it can have no SNR")
+        speech_power = power(speech[span], rate, self.snr_above_hz)
+        noise_power = power(noise[span], rate, self.snr_above_hz)
+        if not speech_power:
+            raise UserError("it is silent, so it can have no SNR")
+        if not noise_power:
+            raise UserError("its noise is silent, so it can have no SNR")
         mixture = speech + noise_gain(speech_power, noise_power, self.snr) * noise
         return mixture, {"noise": self.noise.name, "snr_db": self.snr}
 
@@ -58,8 +63,12 @@ class NoiseMixer(FrontEnd):
 def add_noise(source: Path, out: Path, options: AddNoiseOptions, jobs: Jobs) -> None:
     data = DataDir(source)
     conditions = assign_conditions(data, find_noises(options.noise), options)
-    mixers = [
-        NoiseMixer(c.noise, c.snr, options.snr_above_hz, options.colour_db, c.prefix + c.speaker, options.seed)
-        for c in conditions
-    ]
+    mixers = []
+    for condition in conditions:
+        microphone = condition.prefix + condition.speaker
+        mixers.append(
+            NoiseMixer(
+                condition.noise, condition.snr, options.snr_above_hz, options.colour_db, microphone, options.seed
+            )
+        )
     make_copies(data, out, conditions, mixers, vars(options), jobs, options.channel)

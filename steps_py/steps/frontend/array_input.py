@@ -32,7 +32,8 @@ def open_array_data(directories: Sequence[Path]) -> DataDir:
     if all(len(files) == 1 for files in tagged.values()):
         return data.with_tables({"wav.scp": _joined(audio)})
     audio = {key: files for key, files in audio.items() if not _CHANNEL_TAG.search(key)}
-    audio |= {key: [location for _, location in sorted(files)] for key, files in tagged.items()}
+    for key, files in tagged.items():
+        audio[key] = [location for _, location in sorted(files)]
     return data.with_tables(_without_tags(data) | {"wav.scp": _joined(audio), CONTEXT_TABLE: {}})
 
 

@@ -21,7 +21,9 @@ class ArrayInput:
     whole_recordings: bool = option(False, "Process recordings rather than segments, and keep the segments file.")
 
 
-def beamform(sources: Sequence[Path], out: Path, settings: BeamformingOptions, given: ArrayInput, jobs: Jobs) -> None:
-    geometry = read_geometry(given.geometry) if settings.method == "srp-mvdr" else None
-    reading = Reading(given.whole_recordings)
+def beamform(
+    sources: Sequence[Path], out: Path, settings: BeamformingOptions, array_input: ArrayInput, jobs: Jobs
+) -> None:
+    geometry = read_geometry(array_input.geometry) if settings.method == "srp-mvdr" else None
+    reading = Reading(array_input.whole_recordings)
     enhance(open_array_data(sources), out, Beamformer(settings, geometry), reading, jobs, sources[1:])

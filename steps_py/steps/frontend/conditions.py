@@ -16,8 +16,9 @@ from steps_py.kaldi.sources import read_sources
 from steps_py.kaldi.tables import Table
 from steps_py.options import option
 from steps_py.recognition.front_ends.front_end import FrontEnd
-from steps_py.steps.frontend.driver import Plan, run_plan, tables_that_outlive_audio
+from steps_py.steps.frontend.driver import tables_that_outlive_audio
 from steps_py.steps.frontend.noise_source import Noise
+from steps_py.steps.frontend.render_plan import RenderPlan, run_plan
 
 
 @dataclass(frozen=True)
@@ -40,30 +41,38 @@ class Condition:
     speaker: str
     noise: Noise
     snr: float
-    prefix: str
+    prefix: str  # goes before the ids of the speaker and the utterances
 
 
 def assign_conditions(data: DataDir, noises: Sequence[Noise], options: ConditionOptions) -> list[Condition]:
     snrs = list(dict.fromkeys(options.snrs))
     if not snrs:
         raise UserError("--snrs is empty. Give at least one SNR in dB.")
-    noises = random.Random(options.seed).sample(noises, len(noises))
+    shuffled_noises = random.Random(options.seed).sample(noises, len(noises))
     conditions = []
     for turn, speaker in enumerate(data.speakers):
-        # The extra step after each full round keeps a noise from always meeting the same SNR.
-        rounds = turn // math.lcm(len(noises), len(snrs))
-        pairs = {
-            "one": [(noises[turn % len(noises)], snrs[(turn + rounds) % len(snrs)])],
-            "each-snr": [(noises[(turn + step) % len(noises)], snr) for step, snr in enumerate(snrs)],
-            "all": [(noise, snr) for noise in noises for snr in snrs],
-        }[options.copies]
+        pairs = _noises_and_snrs(turn, shuffled_noises, snrs, options.copies)
         if options.keep_ids and len(pairs) * options.draws > 1:
             raise UserError("--keep-ids would give several copies one id. Use it with one copy and one draw.")
-        for (noise, snr), draw in product(pairs, range(1, options.draws + 1)):
-            tag = f"draw{draw}-" if options.draws > 1 else ""
-            prefix = "" if options.keep_ids else f"{noise.name}-{snr:02g}dB-{tag}"
-            conditions.append(Condition(speaker, noise, snr, prefix))
+        for noise, snr in pairs:
+            for draw in range(1, options.draws + 1):
+                tag = f"draw{draw}-" if options.draws > 1 else ""
+                prefix = "" if options.keep_ids else f"{noise.name}-{snr:02g}dB-{tag}"
+                conditions.append(Condition(speaker, noise, snr, prefix))
     return conditions
+
+
+def _noises_and_snrs(turn: int, noises: list[Noise], snrs: list[float], copies: str) -> list[tuple[Noise, float]]:
+    """Those of the speaker whose turn it is."""
+    if copies == "all":
+        return list(product(noises, snrs))
+    if copies == "each-snr":
+        return [(noises[(turn + position) % len(noises)], snr) for position, snr in enumerate(snrs)]
+    # The extra step after each full round keeps a noise from always meeting the same SNR.
+    rounds = turn // math.lcm(len(noises), len(snrs))
+    noise = noises[turn % len(noises)]
+    snr = snrs[(turn + rounds) % len(snrs)]
+    return [(noise, snr)]
 
 
 def _tables_of_copies(data: DataDir, conditions: Sequence[Condition]) -> dict[str, Table]:
@@ -94,18 +103,21 @@ def make_copies(
     other_files: Sequence[Path] = (),
 ) -> None:
     """Render each condition with its front end. Corrupting audio is no part of recognition, so the chain stays."""
-    by_speaker: dict[str, list[int]] = {}
+    choices_of_speaker: dict[str, list[int]] = {}
+    noise_files: set[Path] = set()
     for position, condition in enumerate(conditions):
-        by_speaker.setdefault(condition.speaker, []).append(position)
-    pairs = [(source, choice) for source in read_sources(data) for choice in by_speaker[data.utt2spk[source.utterance]]]
-    plan = Plan(
-        [source for source, _ in pairs],
-        [conditions[choice].prefix + source.utterance for source, choice in pairs],
-        front_ends,
-        [choice for _, choice in pairs],
-        _tables_of_copies(data, conditions),
-        read_chain(data.path),
-        channel=channel,
-    )
-    noise_files = sorted({file for noise in {condition.noise for condition in conditions} for file in noise.files})
-    run_plan(front_ends[0].name, [data.path, *noise_files, *other_files], out, plan, options, jobs)
+        choices_of_speaker.setdefault(condition.speaker, []).append(position)
+    for noise in {condition.noise for condition in conditions}:
+        noise_files.update(noise.files)
+
+    sources = []
+    keys = []
+    choices = []
+    for source in read_sources(data):
+        for choice in choices_of_speaker[data.utt2spk[source.utterance]]:
+            sources.append(source)
+            keys.append(conditions[choice].prefix + source.utterance)
+            choices.append(choice)
+    tables = _tables_of_copies(data, conditions)
+    plan = RenderPlan(sources, keys, front_ends, choices, tables, read_chain(data.path), channel=channel)
+    run_plan(front_ends[0].name, [data.path, *sorted(noise_files), *other_files], out, plan, options, jobs)

@@ -2,6 +2,7 @@
 
 import random
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -53,19 +54,32 @@ def simulate_array(source: Path, out: Path, mixing: ConditionOptions, scene: Sce
     conditions = assign_conditions(data, find_noises(mixing.noise), mixing)
     if not mixing.keep_ids:
         conditions = [replace(condition, prefix=f"array-{condition.prefix}") for condition in conditions]
-    sources = {one.utterance: one for one in read_sources(data)}
+    sources = {audio.utterance: audio for audio in read_sources(data)}
     speakers = list(data.speakers)
     rng = random.Random(mixing.seed)
     simulators = []
     for turn, condition in enumerate(conditions):
         rivals = []
         if scene.competing_db is not None:
-            rival = next(speaker for speaker in rng.sample(speakers, 2) if speaker != condition.speaker)
+            first, second = rng.sample(speakers, 2)
+            rival = second if first == condition.speaker else first
             rivals = [sources[key] for key in evenly_spaced(data.speakers[rival], _COMPETING_UTTERANCES)]
+        # The extra step after each full round keeps a room from always meeting the same noise.
         room = (turn + turn // len(rooms)) % len(rooms)
-        noise = (condition.noise, condition.snr, mixing.snr_above_hz)
-        simulators.append(ArraySimulator(scene, geometry, room, rooms[room], *noise, rivals, mixing.seed))
-    room_files = [path for files in rooms for path in files]
+        simulators.append(
+            ArraySimulator(
+                options=scene,
+                geometry=geometry,
+                room=room,
+                room_files=rooms[room],
+                noise=condition.noise,
+                snr=condition.snr,
+                snr_above_hz=mixing.snr_above_hz,
+                rivals=rivals,
+                seed=mixing.seed,
+            )
+        )
+    room_files = list(chain.from_iterable(rooms))
     make_copies(data, out, conditions, simulators, vars(mixing) | vars(scene), jobs, other_files=room_files)
 
 

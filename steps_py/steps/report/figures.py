@@ -19,31 +19,38 @@ def _url(kind: str, content: bytes) -> str:
 
 
 def _png(figure: Figure) -> str:
-    figure.savefig(content := io.BytesIO(), format="png", dpi=100)
+    content = io.BytesIO()
+    figure.savefig(content, format="png", dpi=100)
     return _url("image/png", content.getvalue())
 
 
-def line_chart(lines: Lines, across: str, up: str) -> str:
+def line_chart(lines: Lines, x_label: str, y_label: str) -> str:
     figure = Figure(figsize=(8, 3.6), layout="constrained")
     axes = figure.subplots()
-    handles = [axes.plot(*zip(*sorted(points), strict=True), marker="o", markersize=3)[0] for points in lines.values()]
-    axes.set(xlabel=across, ylabel=up)
+    handles = []
+    for points in lines.values():
+        x_values, y_values = zip(*sorted(points), strict=True)
+        handles += axes.plot(x_values, y_values, marker="o", markersize=3)
+    axes.set(xlabel=x_label, ylabel=y_label)
     axes.grid(alpha=0.3)
-    for text in figure.legend(
-        handles, list(lines), loc="outside right upper", fontsize="small", frameon=False
-    ).get_texts():
+    legend = figure.legend(handles, list(lines), loc="outside right upper", fontsize="small", frameon=False)
+    for text in legend.get_texts():
         text.set_parse_math(False)  # names are users' text
     return _png(figure)
 
 
 def spectrogram(samples: Floats, rate: int) -> str:
-    levels = 20 * np.log10(np.abs(Stft.of_duration(rate, 32, 4).analyse(samples)).T + 1e-6)
+    magnitudes = np.abs(Stft.of_duration(rate, 32, 4).analyse(samples))
+    levels = 20 * np.log10(magnitudes.T + 1e-6)
     figure = Figure(figsize=(5, 2.1), layout="constrained")
-    axes, extent = figure.subplots(), (0, len(samples) / rate, 0, rate / 2000)
+    axes = figure.subplots()
+    extent = (0, len(samples) / rate, 0, rate / 2000)
     axes.imshow(levels, origin="lower", aspect="auto", extent=extent, cmap="magma", vmin=levels.max() - 70)
     axes.set(xlabel="seconds", ylabel="kHz")
     return _png(figure)
 
 
 def sound(samples: Floats, rate: int) -> str:
-    return _url("audio/wav", wav_bytes(0.7 * samples / (np.abs(samples).max() + 1e-9), rate))
+    """All sounds get the same peak, so that loudness does not sway the listener."""
+    peak = np.abs(samples).max() + 1e-9
+    return _url("audio/wav", wav_bytes(0.7 * samples / peak, rate))

@@ -28,37 +28,55 @@ def directories(root: Path) -> Iterator[Path]:
 
 
 def learning_curves(experiment: Path) -> list[Row]:
-    files = (file for folder in directories(experiment) if (file := folder / "learning_curve.tsv").exists())
-    return [
-        {"model": str(file.parent.relative_to(experiment)), **{name: float(value) for name, value in row.items()}}
-        for file in files
-        for row in csv.DictReader(read_text(file).splitlines(), delimiter="\t")
-    ]
+    rows = []
+    for folder in directories(experiment):
+        file = folder / "learning_curve.tsv"
+        if not file.exists():
+            continue
+        for epoch in csv.DictReader(read_text(file).splitlines(), delimiter="\t"):
+            figures = {name: float(value) for name, value in epoch.items()}
+            rows.append({"model": str(folder.relative_to(experiment)), **figures})
+    return rows
 
 
 def times(experiment: Path) -> list[Row]:
     """By step, of the experiment and of a folder `data` beside it; and by the recipe's stage, where that is known."""
-    seconds, runs = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
-    for folder in (
-        folder for root in {experiment.resolve(), experiment.resolve().parent / "data"} for folder in directories(root)
-    ):
-        for slot, record in read_records(folder).items():
-            if slot == REPORT:
-                continue
-            seconds[record.stage, record.step] += round(100 * record.seconds)
-            runs[record.stage, record.step] += 1
-    order = sorted(runs, key=lambda key: ([*map(int, re.findall(r"^\d+", key[0]))], key[0], -seconds[key]))
-    return [{"stage": key[0], "step": key[1], "runs": runs[key], "seconds": seconds[key] / 100} for key in order]
+    experiment = experiment.resolve()
+    # Whole hundredths add up to the same total in any order.
+    hundredths: Counter[tuple[str, str]] = Counter()
+    runs: Counter[tuple[str, str]] = Counter()
+    for root in {experiment, experiment.parent / "data"}:
+        for folder in directories(root):
+            for slot, record in read_records(folder).items():
+                if slot != REPORT:
+                    hundredths[record.stage, record.step] += round(100 * record.seconds)
+                    runs[record.stage, record.step] += 1
+    rows: list[Row] = []
+    for (stage, step), count in runs.items():
+        rows.append({"stage": stage, "step": step, "runs": count, "seconds": hundredths[stage, step] / 100})
+    return sorted(rows, key=lambda row: (_stage_number(row["stage"]), row["stage"], -row["seconds"]))
+
+
+def _stage_number(stage: str) -> int:
+    """Steps that ran outside a numbered stage come first."""
+    number = re.match(r"\d+", stage)
+    return int(number[0]) if number else -1
 
 
 def worst_utterances(decode: Path) -> list[Row]:
     """Those with the most errors, each with its reference, hypothesis and operation for every position."""
     counts = read_per_utterance(decode)
-    keys = [key for key in sorted(counts, key=lambda key: -counts[key].errors)[:_WORST] if counts[key].errors]
-    lines = (line.split() for line in read_text(decode / result.FOLDER / "wer_details/per_utt").split("\n") if line)
-    rows = {(key, label): words for key, label, *words in lines if key in keys}
-    return [
-        {"id": key, "errors": counts[key].errors, "words": counts[key].words}
-        | {"alignment": list(zip(*(rows[key, label] for label in ("ref", "hyp", "op")), strict=True))}
-        for key in keys
-    ]
+    with_errors = [key for key in counts if counts[key].errors]
+    worst = sorted(with_errors, key=lambda key: -counts[key].errors)[:_WORST]
+    # Each line has an id, a label such as ref, and then one field for each position of the alignment.
+    details = {}
+    for line in read_text(decode / result.FOLDER / "wer_details/per_utt").split("\n"):
+        if line:
+            key, label, *fields = line.split()
+            if key in worst:
+                details[key, label] = fields
+    rows = []
+    for key in worst:
+        alignment = list(zip(details[key, "ref"], details[key, "hyp"], details[key, "op"], strict=True))
+        rows.append({"id": key, "errors": counts[key].errors, "words": counts[key].words, "alignment": alignment})
+    return rows

@@ -49,7 +49,7 @@ def report(experiment: Path, out: Path | None = None) -> None:
 def _find_results(experiment: Path) -> tuple[dict[Path, Result], dict[Path, str]]:
     """By decode directory: the results that still hold, and why the others do not."""
     freshness = Freshness()
-    named: dict[tuple[str, str], Path] = {}
+    taken_names: set[tuple[str, str]] = set()
     results = {}
     stale = {}
     for decode in findings.directories(experiment):
@@ -60,8 +60,10 @@ def _find_results(experiment: Path) -> tuple[dict[Path, Result], dict[Path, str]
             stale[decode] = cause.replace(f"{experiment.resolve().parent}/", "")
             continue
         outcome = read_result(decode / result.FILE)
-        if named.setdefault((outcome.system, outcome.set), decode) != decode:
+        name = (outcome.system, outcome.set)
+        if name in taken_names:  # the table has one cell for each name
             outcome = replace(outcome, system=f"{outcome.system} ({decode.relative_to(experiment)})")
+        taken_names.add(name)
         results[decode] = outcome
     if not results and not stale:
         raise UserError(f"there is no scored decode under {experiment}. Run `steps-py score` first.")
@@ -77,7 +79,9 @@ def _breakdown_rows(results: list[Result]) -> list[findings.Row]:
 
 
 def _with_two_decimals(row: findings.Row) -> findings.Row:
-    return row | {"wer": f"{row['wer']:.2f}"} if "wer" in row else row
+    if "wer" not in row:
+        return row
+    return row | {"wer": f"{row['wer']:.2f}"}
 
 
 def _worst_of_best_systems(decodes: dict[Path, Result]) -> list[findings.Row]:
@@ -95,7 +99,9 @@ def _print_results(results: list[Result]) -> None:
     cells: dict[str, dict[str, str]] = {}
     for outcome in results:
         mark = "*" if outcome.tuned_on_itself else ""
-        cells.setdefault(outcome.system, dict.fromkeys(sets, ""))[outcome.set] = f"{outcome.rate}{mark}"
+        if outcome.system not in cells:
+            cells[outcome.system] = dict.fromkeys(sets, "")
+        cells[outcome.system][outcome.set] = f"{outcome.rate}{mark}"
     print_table(["WER % [95% interval]", *sets], [[system, *row.values()] for system, row in cells.items()])
     if any(outcome.tuned_on_itself for outcome in results):
         print("* The weights were chosen on this set.")

@@ -151,7 +151,8 @@ def _check_ignored_words(ignored: str, data: DataDir, lang: Lang) -> None:
 
 
 def print_result(outcome: Result, brief: bool = False) -> None:
-    rate, setting = outcome.rate, outcome.setting
+    rate = outcome.rate
+    setting = outcome.setting
     chosen = "chosen on this set" if outcome.tuned_on_itself else "chosen on dev"
     print(
         f"%WER {rate.percent:.2f} [ {rate.errors} / {rate.words} ] {outcome.system} {outcome.set}, 95% interval "
