@@ -1,12 +1,14 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from steps_py.cli.parsing import step_command
+from steps_py.cli.parsing import step_command, with_defaults
 from steps_py.jobs.launcher import Jobs
 from steps_py.options import Device, all_need, option, unless
 from steps_py.recognition.options import DecodeOptions
+from steps_py.recognition.scorers.nnet3_options import Nnet3Options
 from steps_py.steps.decoding.decode import decode
 from steps_py.steps.decoding.decoding import Decoding
+from steps_py.steps.decoding.nnet3 import search_defaults
 from steps_py.steps.decoding.rescore import rescore
 from steps_py.steps.report.report import report
 from steps_py.steps.scoring.score import ScoreOptions, earlier_options, print_result, score
@@ -47,17 +49,20 @@ def decode_data(
     data: Path,
     out: Path,
     options: DecodeOptions,
+    nnet3: Nnet3Options,
     scorer: ScorerInputs,
     extras: ModelPlace,
     scoring: ScoreOptions,
     jobs: Jobs,
 ) -> None:
-    """Decode to lattices, with a GMM or a network.
+    """Decode to lattices, with a GMM, a network, or an nnet3 or chain model.
 
-    They are scored if there are transcripts.
+    They are scored if there are transcripts. An nnet3 model is searched as upstream's recipes do: with --beam 15,
+    --lattice-beam 8, --max-mem 50000000 and --acwt 0.1, or --acwt 1 if it is a chain model.
     """
     decoding = Decoding(graph, data, extras.model_dir or out.absolute().parent)
-    decode(decoding, out, options, scorer.transform_dir, scorer.device, jobs)
+    options = with_defaults(options, search_defaults(decoding.model))
+    decode(decoding, out, options, nnet3, scorer.transform_dir, scorer.device, jobs)
     score_if_possible(data, graph, out, extras, scoring, jobs)
 
 

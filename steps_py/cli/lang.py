@@ -1,10 +1,10 @@
 from pathlib import Path
 
-from steps_py.cli.parsing import step_command
+from steps_py.cli.parsing import step_command, with_defaults
 from steps_py.jobs.launcher import Jobs
 from steps_py.recognition.options import GraphOptions
 from steps_py.steps.lang.format_lm import GrammarOptions, format_lm
-from steps_py.steps.lang.make_graph import make_graph
+from steps_py.steps.lang.make_graph import graph_defaults, make_graph
 from steps_py.steps.lang.prepare_lang import LangOptions, prepare_lang
 from steps_py.steps.lang.utterance_graphs import make_utterance_graphs
 
@@ -36,4 +36,8 @@ def graph(source: Path, model: Path, out: Path, options: GraphOptions, jobs: Job
 
     With --lattices, decoding with GRAPH adds this model's scores to those of the system that made them.
     """
-    (make_utterance_graphs if options.lattices else make_graph)(source, model, out, options, jobs)
+    options = with_defaults(options, graph_defaults(model))
+    if options.lattices:
+        make_utterance_graphs(source, model, out, options, jobs)
+    else:
+        make_graph(source, model, out, options, jobs)

@@ -3,11 +3,12 @@
 import shlex
 import typing
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import fields, is_dataclass
+from dataclasses import fields, is_dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import click
+from click.core import ParameterSource
 
 from steps_py.cli import settings
 from steps_py.cli.option_types import PATH, Number, StepOption
@@ -16,6 +17,7 @@ from steps_py.jobs.launcher import MOST_JOBS, Jobs
 from steps_py.jobs.local import usable_cores
 from steps_py.options import Needs
 
+T = TypeVar("T")
 Function = Callable[..., None]
 
 
@@ -101,6 +103,13 @@ def step_command(
         return command
 
     return decorate
+
+
+def with_defaults(options: T, defaults: Mapping[str, Any]) -> T:
+    """For defaults that depend on the step's inputs. What the user gave, on the command line or in --config, stays."""
+    context = click.get_current_context()
+    left_out = [name for name in defaults if context.get_parameter_source(name) is ParameterSource.DEFAULT]
+    return replace(options, **{name: defaults[name] for name in left_out})  # type: ignore[type-var]
 
 
 def _options_of(group: Any) -> list[StepOption]:

@@ -10,7 +10,8 @@ from steps_py.jobs.digests import content_digest
 from steps_py.jobs.record import read_record
 from steps_py.kaldi.datadir import DataDir
 from steps_py.kaldi.lang import Lang
-from steps_py.kaldi.model_dir import read_info, subsampling_of
+from steps_py.kaldi.model_dir import read_info
+from steps_py.kaldi.network_files import read_description
 from steps_py.kaldi.tables import Table, read_scp
 
 GRAPH, UTTERANCE_GRAPHS = "HCLG.fst", "graphs.scp"
@@ -24,15 +25,26 @@ def model_digests(lang: Lang, model_dir: Path) -> dict[str, str]:
     files = [require(model_dir / name, "Train the model first.") for name in ("final.mdl", "tree")]
     lang.check_phones_of(model_dir)
     inputs = {"lang": lang.digest(), **{path.name: content_digest([path]) for path in files}}
-    return inputs | ({"subsampling": str(subsampling)} if (subsampling := subsampling_of(model_dir)) > 1 else {})
+    subsampling = _subsampling_of_our_network(model_dir)
+    if subsampling > 1:
+        inputs["subsampling"] = str(subsampling)
+    return inputs
+
+
+def _subsampling_of_our_network(model_dir: Path) -> int:
+    """A chain model's does not count: it has a tree of its own, and its graph is often made from the tree's folder."""
+    network = read_description(model_dir)
+    return network.subsampling if network else 1
 
 
 def check_graph(graph_dir: Path, model_dir: Path) -> None:
     Lang(graph_dir).check_phones_of(model_dir)
-    record, counted, tree = read_record(graph_dir), graph_dir / "num_pdfs", model_dir / "tree"
-    other_tree = record and record.inputs.get("tree") not in (None, content_digest([tree]))
+    record = read_record(graph_dir)
+    counted = graph_dir / "num_pdfs"
+    tree = model_dir / "tree"
+    other_tree = record and tree.exists() and record.inputs.get("tree") not in (None, content_digest([tree]))
     # A network with fewer frames than its GMM has that GMM's tree, but other transitions.
-    other_kind = record and record.inputs.get("subsampling", "1") != str(subsampling_of(model_dir))
+    other_kind = record and record.inputs.get("subsampling", "1") != str(_subsampling_of_our_network(model_dir))
     leaves = str(read_info("tree-info", tree)["num-pdfs"]) if counted.exists() and tree.exists() else ""
     if other_tree or other_kind or (leaves and read_text(counted).strip() != leaves):
         raise UserError(f"{graph_dir} was made for another model than {model_dir}. Run make-graph again.")

@@ -4,14 +4,20 @@ import os
 import secrets
 import subprocess
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import chain
 
 from steps_py.errors import UserError
 from steps_py.kaldi.programs import Command, Pipeline
 
 # The arguments with which a kept program reads and writes. It must pass on each entry as soon as it has it.
 READ, WRITE = "ark:-", "ark,f:-"
+# For a program's second input, which it reads by key. It shares the pipe, and each entry is forgotten after its use.
+LOOK_UP = "ark,o:-"
+# Part of a request: a key as text, or bytes that are passed on as they are.
+Piece = str | bytes
+PROBE_KEY = ""  # no utterance can have it
 # An archive in memory: for each key, the bytes that follow it.
 Entries = dict[str, bytes]
 
@@ -26,9 +32,16 @@ class KeptPipeline:
 
     def run(self, entries: Iterable[tuple[str, Iterable[bytes]]], probe: bytes) -> Entries:
         """`probe` is a small entry that is sure to give output. It goes last, and shows when all else is through."""
+        return self.run_interleaved(_pieces_of(entries), [PROBE_KEY, probe])
+
+    def run_interleaved(self, request: Iterable[Piece], probe: Iterable[Piece]) -> Entries:
+        """For programs with two inputs, whose entries must come in the very order in which they are read.
+
+        The output of `probe` must have PROBE_KEY.
+        """
         running = self._take_idle() or _Running(self._commands)
         try:
-            results = running.exchange(entries, probe)
+            results = running.exchange(request, probe)
         except BaseException as error:
             running.abandon(error)
             raise
@@ -50,6 +63,12 @@ class KeptPipeline:
                     return running
                 running.stop()  # as after Ctrl-C, which reaches them too
         return None
+
+
+def _pieces_of(entries: Iterable[tuple[str, Iterable[bytes]]]) -> Iterator[Piece]:
+    for key, chunks in entries:
+        yield key
+        yield from chunks
 
 
 class _Running:
@@ -79,13 +98,11 @@ class _Running:
     def is_alive(self) -> bool:
         return all(process.poll() is None for process in self._pipeline.processes)
 
-    def exchange(self, entries: Iterable[tuple[str, Iterable[bytes]]], probe: bytes) -> Entries:
+    def exchange(self, request: Iterable[Piece], probe: Iterable[Piece]) -> Entries:
         self._pipeline.forget_messages()
         stream = self._pipeline.stdin
-        for key, chunks in entries:
-            stream.write(self._mark + key.encode() + b" ")
-            stream.writelines(chunks)
-        stream.write(self._end + probe)
+        for piece in chain(request, probe):
+            stream.write(self._marked(piece) if isinstance(piece, str) else piece)
         stream.flush()
 
         results = {}
@@ -94,6 +111,9 @@ class _Running:
             own_key, _, content = entry.partition(b" ")
             results[own_key.decode()] = content
         return results
+
+    def _marked(self, key: str) -> bytes:
+        return self._end if key == PROBE_KEY else self._mark + key.encode() + b" "
 
     def _output_up_to_probe(self) -> bytes:
         with self._arrived:

@@ -74,7 +74,7 @@ class DecodeOptions(SearchOptions):
 
 @dataclass(frozen=True)
 class GraphOptions:
-    self_loop_scale: float = option(0.1, "Scale of self-loop probabilities; chain models need 1.", low=0)
+    self_loop_scale: float = option(0.1, "Scale of self-loop probabilities; for chain models the default is 1.", low=0)
     transition_scale: float = option(1.0, "Scale of the other transition probabilities.", low=0)
     remove_oov: bool = option(False, "Never recognise the OOV word.")
     lattices: Path | None = option(None, "Another system's decode, whose words and scores stand in for the grammar.")

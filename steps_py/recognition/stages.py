@@ -31,6 +31,7 @@ STAGES = {
     "adapting-gmm": f"{_HERE}.scorers.adapted_gmm:AdaptingGmm",
     "adapted-gmm": f"{_HERE}.scorers.adapted_gmm:AdaptedGmm",
     "network": f"{_HERE}.scorers.network:NetworkScorer",
+    "nnet3": f"{_HERE}.scorers.nnet3:Nnet3Scorer",
     "posteriors": f"{_HERE}.scorers.posteriors:CombinedPosteriors",
     # Decoders
     "latgen": f"{_HERE}.search:SearchInOneGraph",

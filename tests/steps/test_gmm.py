@@ -89,13 +89,6 @@ def test_mismatches_are_refused(digits, tmp_path):
     )
 
 
-def test_an_nnet3_model_is_refused_by_name(digits, tmp_path):
-    write(tmp_path, config="input-node name=input dim=13\noutput-node name=output input=input\n")
-    command("nnet3-init", "config", "raw", cwd=tmp_path)
-    command("nnet3-am-init", digits / "mono/tree", digits / "lang/topo", "raw", "final.mdl", cwd=tmp_path)
-    assert "is an nnet3 model" in refused("decode", digits / "mono/graph", digits / "dev", tmp_path / "decode")
-
-
 def test_what_another_tool_left_is_set_aside(digits, tmp_path):
     shutil.copytree(
         digits / "sat", out := tmp_path / "out", ignore=shutil.ignore_patterns(".steps", "decode*", "graph")

@@ -9,14 +9,18 @@ from steps_py.jobs.launcher import Jobs
 from steps_py.kaldi.model_dir import ModelDir, numbered_files
 from steps_py.options import flag_of
 from steps_py.recognition.options import DecodeOptions
+from steps_py.recognition.scorers.nnet3_options import Nnet3Options
 from steps_py.steps.decoding import entries
 from steps_py.steps.decoding.decoding import Decoding
 from steps_py.steps.decoding.earlier import adaptation_from
+from steps_py.steps.decoding.nnet3 import decode_with_nnet3, refuse_nnet3_options
 from steps_py.steps.gmm.speaker_transforms import joined_transforms
 
 
 def transform_files(model: ModelDir, transform_dir: Path | None) -> list[Path]:
     """A GMM may take another directory's transforms. A network does if, and only if, it was trained with some."""
+    if model.is_nnet3 and transform_dir:
+        raise UserError(f"--transform-dir has no effect, since {model.path} holds an nnet3 model.")
     if model.network and model.network.fmllr != bool(transform_dir):
         need = "was trained on fMLLR features, so it needs" if model.network.fmllr else "has no use for"
         raise UserError(f"the network in {model.path} {need} --transform-dir, a SAT decode or alignment of this data.")
@@ -31,12 +35,22 @@ def _refuse_sat_options(options: DecodeOptions, model: ModelDir) -> None:
 
 
 def decode(
-    decoding: Decoding, out: Path, options: DecodeOptions, transform_dir: Path | None, device: str, jobs: Jobs
+    decoding: Decoding,
+    out: Path,
+    options: DecodeOptions,
+    nnet3_options: Nnet3Options,
+    transform_dir: Path | None,
+    device: str,
+    jobs: Jobs,
 ) -> None:
     model = decoding.model
     given_transforms = transform_files(model, transform_dir)
     if transform_dir or not model.is_speaker_adapted:
         _refuse_sat_options(options, model)
+    if model.is_nnet3:
+        decode_with_nnet3(decoding, out, options.only_search(), nnet3_options, device, jobs)
+        return
+    refuse_nnet3_options(nnet3_options, model)
     plain = decoding.chain(options)
     chain = entries.with_own_adaptation(plain, model, decoding.lang, options)
     if transform_dir:

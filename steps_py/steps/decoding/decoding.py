@@ -46,9 +46,9 @@ class Decoding:
         self.model = ModelDir(model_dir)
         self.groups: list[SpeakerGroup] = []
 
-    def chain(self, options: SearchOptions) -> Chain:
+    def chain(self, options: SearchOptions, scorer: Stage | None = None) -> Chain:
         """From the audio to the lattices, without adaptation."""
-        chain = entries.with_model(current_chain(self.data), self.model)
+        chain = entries.with_model(current_chain(self.data), self.model, scorer)
         return replace(chain, decoder=decoder_entry(self.lang.path, self.model, options))
 
     def tail(self, chain: Chain, options: SearchOptions) -> Chain:
@@ -56,7 +56,7 @@ class Decoding:
         decoder = chain.decoder
         if self.graphs.per_utterance:
             decoder = Stage.of("stored-graphs", options.only_search(), {"graphs": self.graphs.file})
-        stages = self.model.processing.stages()
+        stages = self.model.feature_stages()
         return Chain([], [tasks.stored_source()], stages, chain.adaptation, chain.scorer, decoder)
 
     def digests(self) -> dict[str, str]:

@@ -13,10 +13,13 @@ from steps_py.recognition.adaptation_options import AdaptOptions
 from steps_py.recognition.options import DecodeOptions, GraphOptions, SearchOptions
 
 
-def with_model(head: Chain, model: ModelDir) -> Chain:
-    """`head` is the chain of some features, which the model then processes and scores."""
-    stages = [*head.feature_stages, *model.processing.stages()]
-    return Chain(head.audio, head.features, stages, scorer=_scorer_entry(model))
+def with_model(head: Chain, model: ModelDir, scorer: Stage | None = None) -> Chain:
+    """`head` is the chain of some features, which the model then processes and scores.
+
+    `scorer` is for an nnet3 model, whose directory alone does not say how it is run.
+    """
+    stages = [*head.feature_stages, *model.feature_stages()]
+    return Chain(head.audio, head.features, stages, scorer=scorer or _scorer_entry(model))
 
 
 def _scorer_entry(model: ModelDir) -> Stage:

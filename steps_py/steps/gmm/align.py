@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from steps_py.errors import UserError
 from steps_py.jobs.launcher import Jobs
 from steps_py.jobs.output import StepOutput
 from steps_py.jobs.step import open_step
@@ -23,7 +24,10 @@ class AlignStepOptions(AlignOptions):
 
 
 def align(data_dir: Path, lang_dir: Path, source_dir: Path, out: Path, options: AlignStepOptions, jobs: Jobs) -> None:
-    corpus, source = Transcribed(data_dir, lang_dir), ModelDir(source_dir)
+    corpus = Transcribed(data_dir, lang_dir)
+    source = ModelDir(source_dir)
+    if source.is_nnet3:
+        raise UserError(f"{source.model} is an nnet3 model, which align cannot run. Use steps/nnet3/align.sh.")
     corpus.lang.check_phones_of(source_dir)
     if options.fmllr or (source.network and source.network.fmllr):
         source.require_gmm("alignment with fMLLR")

@@ -74,11 +74,14 @@ def _open_training(
     corpus = Transcribed(arguments.data, arguments.lang)
     source = ModelDir(arguments.alignments)
     corpus.lang.check_phones_of(source.path)
-    source.require_gmm(name)
-    cure = "Give the output of `steps-py align`, or of training on the same data."
-    archives = numbered_files(source.path, "ali.{}.gz", cure)
     # Only SAT goes on with the source's features; the others just take its state sequences.
     is_sat = isinstance(options, SatOptions)
+    if source.header.network_kind and not is_sat:
+        source.require_full_rate(name)
+    else:
+        source.require_gmm(name)
+    cure = "Give the output of `steps-py align`, or of training on the same data."
+    archives = numbered_files(source.path, "ali.{}.gz", cure)
     transforms = []
     if is_sat and (source.path / "trans.1").exists():
         transforms = numbered_files(source.path, "trans.{}", cure)

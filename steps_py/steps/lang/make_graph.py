@@ -11,18 +11,25 @@ from steps_py.jobs.step import open_step
 from steps_py.jobs.task import call
 from steps_py.kaldi.graph_dir import GRAPH, STALE, model_digests
 from steps_py.kaldi.lang import Lang
-from steps_py.kaldi.model_dir import read_info
+from steps_py.kaldi.model_dir import ModelDir, read_info
 from steps_py.kaldi.programs import Command, flags, run
 from steps_py.recognition.options import GraphOptions
 
 _COPIED_PHONE_FILES = ("silence.", "disambig.", "word_boundary.", "align_lexicon.", "optional_silence.")
 
 
+def graph_defaults(model_dir: Path) -> dict[str, float]:
+    """A chain model is trained with its transition probabilities at full weight, and must be searched so."""
+    require(model_dir / "final.mdl", "Train the model first.")
+    return {"self_loop_scale": 1.0} if ModelDir(model_dir).is_chain else {}
+
+
 def make_graph(lang_dir: Path, model_dir: Path, out: Path, options: GraphOptions, jobs: Jobs) -> None:
     lang = Lang(lang_dir)
     grammar = require(lang_dir / "G.fst", "Add a grammar with `steps-py format-lm`, and give its output here.")
     inputs = model_digests(lang, model_dir) | {grammar.name: content_digest([grammar])}
-    model, tree = model_dir / "final.mdl", model_dir / "tree"
+    model = model_dir / "final.mdl"
+    tree = model_dir / "tree"
     output = StepOutput(out, GRAPH, STALE, sources=[lang_dir, model_dir])
     with open_step("make-graph", output, options, inputs, jobs) as step:
         if step:
@@ -36,7 +43,8 @@ def make_graph(lang_dir: Path, model_dir: Path, out: Path, options: GraphOptions
 
 
 def compile_graph(folder: Path, lang_dir: Path, model: Path, tree: Path, options: GraphOptions) -> None:
-    lang, shape = Lang(lang_dir), read_info("tree-info", tree)
+    lang = Lang(lang_dir)
+    shape = read_info("tree-info", tree)
     determinise = ["fstdeterminizestar", "--use-log=true"]
     context = flags(
         context_size=shape["context-width"],
