@@ -8,7 +8,7 @@ from steps_py.console import say
 from steps_py.files import write_atomically
 from steps_py.kaldi.datadir import DataDir, format_data_dir
 from steps_py.kaldi.split import speaker_split
-from steps_py.kaldi.tables import Table
+from steps_py.kaldi.tables import Table, with_absolute_paths
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,8 @@ def write_shards(data: DataDir, parts: Sequence[Sequence[str]], folder: Path, te
         for name, table in by_utterance.items():
             tables[name] = {key: table[key] for key in keys}
         tables["cmvn.scp"] = {speaker: data["cmvn.scp"][speaker] for speaker in tables["utt2spk"].values()}
+        for name in ("feats.scp", "cmvn.scp"):
+            tables[name] = with_absolute_paths(tables[name])
         shard = Shard(folder / str(number), keys)
         for name, content in format_data_dir(tables).items():
             # A job of an interrupted run may still be reading the same file.

@@ -69,6 +69,16 @@ def archive_of(location: str) -> str:
     return re.sub(r":\d+(\[[\d:,]*\])?$", "", location)
 
 
+def with_absolute_paths(table: Mapping[str, str]) -> Table:
+    """An scp table for programs that run in another directory. Commands stay as they are."""
+    here = Path.cwd()
+    absolute = {}
+    for key, location in table.items():
+        is_relative = not location.startswith("/") and not location.endswith("|")
+        absolute[key] = f"{here}/{location}" if is_relative else location
+    return absolute
+
+
 def format_seconds(seconds: float) -> str:
     """Precise to the sample at any common rate."""
     return f"{seconds:.7f}".rstrip("0").rstrip(".")

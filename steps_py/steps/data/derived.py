@@ -15,7 +15,7 @@ from steps_py.kaldi.datadir import FEATURE_FILES, DataDir, format_data_dir
 from steps_py.kaldi.programs import Command
 from steps_py.kaldi.split import even_parts
 from steps_py.kaldi.stored_features import features_digest
-from steps_py.kaldi.tables import Table, merge_tables, read_table, select, write_table
+from steps_py.kaldi.tables import Table, merge_tables, read_table, select, with_absolute_paths, write_table
 from steps_py.steps.data.feature_store import STORE_FEATURES, publish_features
 from steps_py.steps.data.output import data_output, stage_files
 from steps_py.steps.provenance import current_chain
@@ -73,7 +73,8 @@ class Streams:
         for job, keys in enumerate(even_parts(self.first.utterances, nj)):
             files = []
             for stream, data in enumerate(self.all):
-                files.append(write_table(step.work / f"{job}.{stream}.scp", select(data["feats.scp"], keys)))
+                features = with_absolute_paths(select(data["feats.scp"], keys))
+                files.append(write_table(step.work / f"{job}.{stream}.scp", features))
             parts.append(files)
         return parts
 
