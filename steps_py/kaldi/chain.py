@@ -54,6 +54,14 @@ class Stage:
                 digests[role] = found[:16]
         return Stage(name, converted(options or {}, dict), paths, digests, list(inputs))
 
+    def as_incomplete(self) -> "Stage":
+        """For a stage of which version 1 wrote down enough to compare it, but too little to run it."""
+        return replace(self, options=self.options | {"incomplete": True})
+
+    @property
+    def is_incomplete(self) -> bool:
+        return bool(self.options.get("incomplete"))
+
 
 @dataclass(frozen=True)
 class Chain:
@@ -134,7 +142,15 @@ def _from_version_1(chain: Chain) -> Chain:
         if stage.name == "compensate" and chain.features:
             stage = replace(stage, options=stage.options | {"features": converted(chain.features[0], dict)})
         stages.append(stage)
-    return replace(chain, audio=[with_dictionary_files(stage) for stage in chain.audio], feature_stages=stages)
+    audio = [with_dictionary_files(stage) for stage in chain.audio]
+    return replace(chain, audio=audio, features=_features_of_version_1(chain.features), feature_stages=stages)
+
+
+def _features_of_version_1(features: list[Stage]) -> list[Stage]:
+    """It left out the front ends and the compensation of pasted streams, and all that came before a network."""
+    if len(features) > 1:
+        return [Stage("paste", inputs=[Chain(features=[stream]) for stream in features]).as_incomplete()]
+    return [stage.as_incomplete() if stage.name in ("nnet", "tandem") else stage for stage in features]
 
 
 def with_dictionary_files(stage: Stage) -> Stage:

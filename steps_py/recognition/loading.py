@@ -71,6 +71,8 @@ class LoadedChain:
     """A chain may end early, as one that only makes features does."""
 
     def __init__(self, chain: Chain, loader: Loader) -> None:
+        if any(stage.is_incomplete for stage in chain.all_stages()):
+            raise UserError("release 0.1.0 did not write down all that went into it")
         if not chain.features and (chain.scorer or not chain.decoder):
             raise UserError("another tool made some of its features or lattices, so it is not known how")
         self.description = chain

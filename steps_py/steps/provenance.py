@@ -97,6 +97,9 @@ class Freshness:
         if record and not record.finished:
             return f"{record.step} did not finish"
         if record and record.version == 1:
+            for earlier in _earlier_decodes_in_version_1(decode, record):
+                if cause := self.why_stale(earlier, MAIN):
+                    return f"{earlier} went into it, and {cause}"
             return _cause_in_version_1(decode, record)
         if record and slot == SCORE and (edited := _changed_files(decode, record, _RESULT_FILES)):
             return f"{some(edited)} changed"
@@ -122,6 +125,17 @@ def has_other_lattices(decode: Path) -> bool:
 def _changed_files(directory: Path, record: Record, pattern: str) -> list[str]:
     now = contents_of(directory, fnmatch.filter(record.contents, pattern))
     return [name for name, found in now.items() if found != record.contents[name]]
+
+
+def _earlier_decodes_in_version_1(decode: Path, record: Record) -> list[Path]:
+    """The members of a combination, or the first system of a second pass in lattices."""
+    decoder = read_chain(decode).decoder
+    if decoder and record.step == "combine":
+        return [Path(path) for role, path in decoder.files.items() if role != "words"]
+    if decoder and record.step in ("decode", "adapt") and "graph" in decoder.files:
+        graphs_made_by = read_chain(Path(decoder.files["graph"]).parent).decoder
+        return [Path(graphs_made_by.files["decode"])] if graphs_made_by else []
+    return []
 
 
 def _cause_in_version_1(decode: Path, record: Record) -> str | None:

@@ -83,30 +83,33 @@ def _from_version_1(old: Chain) -> Chain:
     """Version 1 named the model, the graph and the options of each pass, but not how the passes hang together."""
     if not old.decoder:
         return Chain()
-    if old.decoder.name != "latgen":
-        members = [Path(path) for role, path in old.decoder.files.items() if role != "words"]
-        files = {"words": Path(old.decoder.files["words"])}
-        inputs = [chain_of_decode(member) for member in members]
-        return Chain(decoder=Stage.of(old.decoder.name, old.decoder.options, files, inputs))
-    if not old.scorer or not old.scorer.files:
-        return Chain()
+    incomplete_decoder = Stage(old.decoder.name).as_incomplete()
+    # Of several rescorings only the last was named, and the graph as seen from the decode before.
+    is_rescored = "new" in old.decoder.files
+    if not old.scorer:
+        return Chain(decoder=incomplete_decoder if is_rescored else _combination_of_version_1(old.decoder))
+    if old.scorer.name == "posteriors":
+        return Chain(scorer=old.scorer, decoder=incomplete_decoder)
 
     model = ModelDir(Path(next(iter(old.scorer.files.values()))).parent)
-    lang = Lang(Path(old.decoder.files["graph"]).parent)
+    head = replace(old, feature_stages=[stage for stage in old.feature_stages if stage.name not in _PROCESSING])
+    chain = entries.with_model(head, model)
     passes = {stage.name: stage.options for stage in old.adaptation}
     fmllr = passes.pop("fmllr", None)
     learned_elsewhere = any(options.get("supervised") or options.get("adaptation_data") for options in passes.values())
-    if learned_elsewhere or (model.network and old.adaptation):
-        return Chain()
+    if is_rescored or learned_elsewhere or (model.network and old.adaptation):
+        return replace(chain, decoder=incomplete_decoder)
 
+    lang = Lang(Path(old.decoder.files["graph"]).parent)
     options = converted(fmllr or old.decoder.options | {"fmllr_passes": 0}, DecodeOptions)
-    head = replace(old, feature_stages=[stage for stage in old.feature_stages if stage.name not in _PROCESSING])
-    chain = entries.with_own_adaptation(entries.with_model(head, model), model, lang, options)
+    chain = entries.with_own_adaptation(chain, model, lang, options)
     chain = replace(chain, decoder=decoder_entry(lang.path, model, options))
     for method, settings in passes.items():
         adapt_options = converted(old.decoder.options | settings | {"method": method}, AdaptOptions)
         chain = with_second_pass(chain, model, lang, adapt_options)
-    if "new" in old.decoder.files:
-        grammars = Path(old.decoder.files["old"]), Path(old.decoder.files["new"])
-        chain = replace(chain, passes=[entries.rescoring_entry(*grammars, lang, already_rescored=False)])
     return chain
+
+
+def _combination_of_version_1(old: Stage) -> Stage:
+    members = [chain_of_decode(Path(path)) for role, path in old.files.items() if role != "words"]
+    return Stage.of(old.name, old.options, {"words": Path(old.files["words"])}, members)
