@@ -4,8 +4,14 @@ import hashlib
 import shutil
 
 import numpy as np
-from helpers import command, write
+import pytest
+from helpers import command, small_data, table, write
 
+from steps_py.cli.main import cli
+
+CHAIN, CHAIN_GRAPH = "exp/chain/tdnn", "exp/chain/tree/graph"
+PLAIN, PLAIN_GRAPH = "exp/nnet3/plain", "exp/mono/graph"
+WORDS = ["ONE", "TWO", "THREE", "FOUR", "FIVE", "SIX"]
 DIMENSION = 12
 MFCC_CONF = f"--use-energy=false  # as for networks\n--num-mel-bins={DIMENSION}\n--num-ceps={DIMENSION}\n"
 CHAIN_TOPOLOGY = """<Topology> <TopologyEntry> <ForPhones> {} </ForPhones>
@@ -24,8 +30,34 @@ output-node name=output input=c
 """
 
 
+def step(*words):
+    """In this process, which is quicker than a new one."""
+    cli.main([str(word) for word in words], standalone_mode=False)
+
+
 def shell(folder, script):
     return command("bash", "-eo", "pipefail", "-c", script, cwd=folder)
+
+
+def make_recipe(root):
+    """Data with features, a chain model with i-vectors, a plain model, and their graphs."""
+    small_data(root / "data", speakers=2, utterances=3, seconds=1.5)
+    write(root / "conf", **{"mfcc_hires.conf": MFCC_CONF})
+    write(
+        root / "dict",
+        lexicon_txt="<UNK> SIL\n" + "".join(f"{word} {word[0]} {word[-1]}\n" for word in WORDS),
+        nonsilence_phones_txt="\n".join("OETFRSX"),
+        silence_phones_txt="SIL\n",
+        optional_silence_txt="SIL\n",
+    )
+    step("make-feats", "--nj", 1, "--config", root / "conf/mfcc_hires.conf", root / "data")
+    step("prepare-lang", root / "dict", "<UNK>", root / "lang")
+    step("format-lm", "--word-loop", root / "lang", root / "lang_test")
+    make_chain_model(root, make_extractor(root))
+    make_plain_model(root)
+    for graph in (root / CHAIN_GRAPH, root / PLAIN_GRAPH):
+        step("make-graph", root / "lang_test", graph.parent, graph)
+    return root
 
 
 def make_extractor(root):
@@ -112,3 +144,25 @@ def make_online_copy(root, folder):
     }
     shutil.copy(root / "conf/online_cmvn.conf", write(folder / "conf", **files))
     return folder
+
+
+def best_paths(root, lattices, lm_weight=10, penalty=0.0):
+    """The words and the acoustic cost of each utterance, from a command that writes lattices."""
+    shell(
+        root,
+        f"""{lattices} | lattice-1best --lm-scale={lm_weight} --word-ins-penalty={lm_weight * penalty} ark:- ark:- |
+        nbest-to-linear ark:- ark:/dev/null ark,t:words ark:/dev/null ark,t:costs""",
+    )
+    spelling = {number: word for word, number in table(root / "lang/words.txt").items()}
+    words = {}
+    for key, numbers in table(root / "words").items():
+        words[key] = " ".join(spelling[number] for number in numbers.split())
+    return words, {key: float(cost) for key, cost in table(root / "costs").items()}
+
+
+def assert_same_paths(root, decode, reference):
+    words, costs = best_paths(root, f"gzip -dc {decode}/lat.*.gz")
+    expected_words, expected_costs = best_paths(root, reference)
+    assert len(set(expected_words.values())) >= 4  # or the comparison could hardly fail
+    assert words == expected_words
+    assert costs == pytest.approx(expected_costs, rel=1e-4)

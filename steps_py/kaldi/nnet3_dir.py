@@ -29,7 +29,9 @@ class Nnet3Dir:
         named = flags.pop("config")
         config = find_from_recipe(named, self.path)
         if not config:
-            raise UserError(f"{options_file} names {named}, which is missing. Copy it from the model's recipe.")
+            raise UserError(
+                f"{options_file} names {named}, which is missing. Copy the recipe's to {self.path / named}."
+            )
         return read_flags(config) | flags
 
     def global_statistics(self) -> Path | None:

@@ -4,10 +4,9 @@ import shutil
 
 import nnet3_models
 import pytest
-from helpers import small_data, table, write
-from nnet3_models import shell
+from helpers import table, write
+from nnet3_models import CHAIN, CHAIN_GRAPH, PLAIN, PLAIN_GRAPH, assert_same_paths, best_paths, shell, step
 
-from steps_py.cli.main import cli
 from steps_py.errors import UserError
 from steps_py.jobs.record import read_record
 from steps_py.kaldi.flag_files import read_flags
@@ -15,36 +14,10 @@ from steps_py.kaldi.model_dir import ModelDir
 from steps_py.steps.scoring.result import setting_of
 from steps_py.steps.system.system import System
 
-CHAIN, CHAIN_GRAPH = "exp/chain/tdnn", "exp/chain/tree/graph"
-PLAIN, PLAIN_GRAPH = "exp/nnet3/plain", "exp/mono/graph"
-WORDS = ["ONE", "TWO", "THREE", "FOUR", "FIVE", "SIX"]
-
-
-def step(*words):
-    cli.main([str(word) for word in words], standalone_mode=False)
-
 
 @pytest.fixture(scope="module")
 def root(tmp_path_factory):
-    """A recipe's folder."""
-    root = tmp_path_factory.mktemp("nnet3")
-    small_data(root / "data", speakers=2, utterances=3, seconds=1.5)
-    write(root / "conf", **{"mfcc_hires.conf": nnet3_models.MFCC_CONF})
-    write(
-        root / "dict",
-        lexicon_txt="<UNK> SIL\n" + "".join(f"{word} {word[0]} {word[-1]}\n" for word in WORDS),
-        nonsilence_phones_txt="\n".join("OETFRSX"),
-        silence_phones_txt="SIL\n",
-        optional_silence_txt="SIL\n",
-    )
-    step("make-feats", "--nj", 1, "--config", root / "conf/mfcc_hires.conf", root / "data")
-    step("prepare-lang", root / "dict", "<UNK>", root / "lang")
-    step("format-lm", "--word-loop", root / "lang", root / "lang_test")
-    nnet3_models.make_chain_model(root, nnet3_models.make_extractor(root))
-    nnet3_models.make_plain_model(root)
-    for graph in (root / CHAIN_GRAPH, root / PLAIN_GRAPH):
-        step("make-graph", root / "lang_test", graph.parent, graph)
-    return root
+    return nnet3_models.make_recipe(tmp_path_factory.mktemp("nnet3"))
 
 
 def extract_ivectors(root, folder, speakers="data/spk2utt", period=10, more=""):
@@ -71,28 +44,6 @@ def kaldis_chain_lattices(root, ivectors, more=""):
         nnet3-latgen-faster --online-ivectors=scp:{ivectors}/ivector_online.scp --online-ivector-period={period} \
           --frame-subsampling-factor=3 --beam=15 --lattice-beam=8 --acoustic-scale=1 --allow-partial=true {more} \
           {CHAIN}/final.mdl {CHAIN_GRAPH}/HCLG.fst ark:- ark:- | lattice-scale --acoustic-scale=10 ark:- ark:-"""
-
-
-def best_paths(root, lattices, lm_weight=10, penalty=0.0):
-    """The words and the acoustic cost of each utterance, from a command that writes lattices."""
-    shell(
-        root,
-        f"""{lattices} | lattice-1best --lm-scale={lm_weight} --word-ins-penalty={lm_weight * penalty} ark:- ark:- |
-        nbest-to-linear ark:- ark:/dev/null ark,t:words ark:/dev/null ark,t:costs""",
-    )
-    spelling = {number: word for word, number in table(root / "lang/words.txt").items()}
-    words = {}
-    for key, numbers in table(root / "words").items():
-        words[key] = " ".join(spelling[number] for number in numbers.split())
-    return words, {key: float(cost) for key, cost in table(root / "costs").items()}
-
-
-def assert_same_paths(root, decode, reference):
-    words, costs = best_paths(root, f"gzip -dc {decode}/lat.*.gz")
-    expected_words, expected_costs = best_paths(root, reference)
-    assert len(set(expected_words.values())) >= 4  # or the comparison could hardly fail
-    assert words == expected_words
-    assert costs == pytest.approx(expected_costs, rel=1e-4)
 
 
 def assert_packs(root, decode, data, system_dir):

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 from helpers import STEPS, command, steps, table, wer, write
+from nnet3_models import CHAIN, CHAIN_GRAPH, PLAIN, PLAIN_GRAPH, assert_same_paths, make_recipe
 
 from steps_py.kaldi.split import speaker_split
 
@@ -138,6 +139,25 @@ def test_a_front_end_feeds_a_chain_recipe(here):
         """,
     )
     assert "%WER" in output and "Scored 12 sentences, 0 not present" in (here / "net/decode/wer_10_0.0").read_text()
+
+
+def test_nnet3_and_chain_models_give_upstreams_words(upstream):
+    make_recipe(upstream)
+    script(
+        upstream,
+        f"""
+        quiet="--nj 2 --skip-scoring true --skip-diagnostics true"
+        steps/online/nnet2/extract_ivectors_online.sh --nj 2 data exp/nnet3/extractor ivectors
+        utils/mkgraph.sh --self-loop-scale 1.0 lang_test exp/chain/tree their_graph
+        steps/nnet3/decode.sh $quiet --acwt 1.0 --post-decode-acwt 10.0 --online-ivector-dir ivectors \
+          their_graph data {CHAIN}/theirs
+        steps-py decode {CHAIN_GRAPH} data {CHAIN}/ours
+        steps/nnet3/decode.sh $quiet {PLAIN_GRAPH} data {PLAIN}/theirs
+        steps-py decode {PLAIN_GRAPH} data {PLAIN}/ours
+        """,
+    )
+    for model in (CHAIN, PLAIN):
+        assert_same_paths(upstream, f"{model}/ours", f"gzip -dc {model}/theirs/lat.*.gz")
 
 
 @pytest.mark.parametrize("launcher", ["run.pl", "queue.pl --mem 1G", "slurm.pl"])
