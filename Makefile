@@ -11,6 +11,7 @@ setup: .venv/installed
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/python -m compileall -q steps_py local  # where Python may not cache, every step would compile them
 	touch $@
 
 demo an4 census pacrnn multistream: setup

@@ -10,8 +10,10 @@ from measure import ROOT, Cost, existing, link_upstream, new_folder, timed
 from steps_py.console import print_table
 from steps_py.jobs.local import usable_cores
 
-VOICES, UTTERANCES = 12, (5, 50)
-TRAIN, THEIR = "100 600 data/train lang", "--nj {nj}"
+VOICES = 12
+UTTERANCES = (5, 50)
+TRAIN = "100 600 data/train lang"
+THEIR = "--nj {nj}"
 # Each step, and after || upstream's twin, which reads the same inputs.
 STEPS = f"""
 make-data --speaker prefix corpus/wav corpus/text data/clean
@@ -81,9 +83,13 @@ def run_all(folder: Path, utterances: int, pairs: list[list[str]], kaldi: Path |
     (folder / "conf/mfcc.conf").write_text("--use-energy=false\n")
     if kaldi:
         link_upstream(kaldi, folder)
-    return [
-        [timed(f"steps-py {ours}", folder), *(timed(twin, folder) for twin in twins if kaldi)] for ours, *twins in pairs
-    ]
+    costs = []
+    for ours, *twins in pairs:
+        scripts = [f"steps-py {ours}"]
+        if kaldi:
+            scripts += twins
+        costs.append([timed(script, folder) for script in scripts])
+    return costs
 
 
 def main() -> None:

@@ -45,7 +45,8 @@ def peer_folder(data: DataDir, out: Path) -> dict[str, Path]:
 def run_ours(name: str, data: DataDir, out: Path) -> Cost:
     source = data.path
     if "no lead-in" in name:
-        files = peer_folder(data, source := out.with_name(f"{out.name}_cut"))
+        source = out.with_name(f"{out.name}_cut")
+        files = peer_folder(data, source)
         for one in read_sources(data):
             samples, rate = soundfile.read(one.location, dtype="int16")
             soundfile.write(files[one.utterance], samples[round(one.start * rate) :], rate)
@@ -93,7 +94,8 @@ def main() -> None:
     seconds = sum(source.end - source.start for source in read_sources(DataDir(args.test)))
     rows = []
     for number, (name, runner) in enumerate(runners.items()):
-        folder, wers = args.work / str(number), []
+        folder = args.work / str(number)
+        wers = []
         for part in ("dev", "test"):
             cost = runner(DataDir(vars(args)[part]), folder / part)
             timed(f"steps-py make-feats --config {quoted(ROOT / 'egs/an4/conf/mfcc.conf')} {part}", folder)

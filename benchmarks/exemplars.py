@@ -36,24 +36,26 @@ def read(path: str) -> Excerpt:
 
 
 def compare(directory: Path, noisy: DataDir, clean: DataDir, seconds: float, plain) -> None:
-    (dictionary, _), rows = load_dictionary(directory), []
+    dictionary, _ = load_dictionary(directory)
     durations = [soundfile.info(path).duration for path in noisy["wav.scp"].values()]
     keys = evenly_spaced(noisy.utterances, round(seconds / np.mean(durations)))
     excerpts = [read(noisy["wav.scp"][key]) for key in keys]
     references = [read(clean["wav.scp"][noisy["utt2uniq"][key]]).samples[0] for key in keys]
-    heard = sum(excerpt.end / excerpt.rate for excerpt in excerpts)
-    for name, options, solver in (("default", ExemplarOptions(), solve), ("plain", EVERY_WINDOW, plain))[
-        : 2 if plain else 1
-    ]:
+    audio_seconds = sum(excerpt.end / excerpt.rate for excerpt in excerpts)
+    cases = [("default", ExemplarOptions(), solve)]
+    if plain:
+        cases.append(("plain", EVERY_WINDOW, plain))
+    rows = []
+    for name, options, solver in cases:
         started = time.process_time()
         outputs, diagnostics = zip(*(enhance(one, dictionary, options, solver) for one in excerpts), strict=True)
-        rtf = (time.process_time() - started) / heard
+        rtf = (time.process_time() - started) / audio_seconds
         sdrs = [
             np.sum(speech**2) / np.sum((speech - out) ** 2) for speech, out in zip(references, outputs, strict=True)
         ]
         objective = np.mean([row["objective"] for row in diagnostics])
         rows.append([name, f"{rtf:.3f}", f"{np.mean(10 * np.log10(sdrs)):.2f}", f"{objective:.4f}"])
-    print_table([f"{dictionary.space}, {heard:.0f} s", "real-time factor", "SDR dB", "objective"], rows)
+    print_table([f"{dictionary.space}, {audio_seconds:.0f} s", "real-time factor", "SDR dB", "objective"], rows)
 
 
 def write_plain(directory: Path, noisy: DataDir, out: Path, plain) -> None:

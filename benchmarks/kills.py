@@ -14,19 +14,20 @@ from pathlib import Path
 from measure import ENVIRONMENT, new_folder, timed
 
 
-def results(recipe: Path) -> dict[str, bytes]:
-    """The table, and every model and hypothesis behind it."""
-    files = [
-        recipe / "exp/report/results.csv",
-        *recipe.glob("exp/*/final.mdl"),
-        *recipe.glob("exp/*/*/*/penalty_*/*.txt"),
-    ]
+def models_and_hypotheses(recipe: Path) -> dict[str, bytes]:
+    files = [*recipe.glob("exp/*/final.mdl"), *recipe.glob("exp/*/*/*/penalty_*/*.txt")]
     return {str(path.relative_to(recipe)): path.read_bytes() for path in files}
+
+
+def results(recipe: Path) -> dict[str, bytes]:
+    """The table, and everything behind it."""
+    return models_and_hypotheses(recipe) | {"results.csv": (recipe / "exp/report/results.csv").read_bytes()}
 
 
 def run_with_kills(recipe: Path, options: list[str], kills: int, seconds: float, seed: int = 0) -> int:
     """`seconds` is how long an undisturbed run takes. Returns how many kills hit a run."""
-    rng, hits = random.Random(seed), 0
+    rng = random.Random(seed)
+    hits = 0
     with (recipe / "log").open("a") as log:
         for _ in range(kills):
             process = subprocess.Popen(
@@ -66,13 +67,14 @@ def main() -> None:
     timed("steps-py recipe demo calm; steps-py recipe demo killed", args.work)
     seconds = timed(shlex.join(["./run.sh", *args.options]), args.work / "calm").seconds
     hits = run_with_kills(args.work / "killed", args.options, args.kills, seconds)
-    calm, killed = results(args.work / "calm"), results(args.work / "killed")
+    calm = results(args.work / "calm")
+    killed = results(args.work / "killed")
     differing = [name for name in calm.keys() | killed.keys() if calm.get(name) != killed.get(name)]
     print(
         f"undisturbed: {seconds:.0f} s; killed {hits} times; {len(differing)} of {len(calm)} files differ",
         *differing[:5],
     )
-    sys.exit(bool(differing))
+    sys.exit(1 if differing else 0)
 
 
 if __name__ == "__main__":

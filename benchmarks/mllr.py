@@ -5,6 +5,7 @@ Both start from the same stored features and posteriors. Our time includes makin
 
 import argparse
 import os
+from itertools import pairwise
 
 from measure import existing, new_folder, timed
 
@@ -14,6 +15,12 @@ from steps_py.kaldi.model_dir import ModelDir, numbered_files
 from steps_py.kaldi.tables import read_scp, write_table
 from steps_py.recognition.adaptation_options import MllrOptions
 from steps_py.steps.adaptation import observations
+
+
+def processor_seconds() -> float:
+    """Of this process and of the programs that it has run."""
+    times = os.times()
+    return times.user + times.system + times.children_user + times.children_system
 
 
 def main() -> None:
@@ -28,33 +35,33 @@ def main() -> None:
     from steps_py.recognition.mllr import make_regression_tree
     from steps_py.steps.adaptation.sweep_tasks import estimate_all
 
-    model, posteriors = ModelDir(args.model), {}
+    model = ModelDir(args.model)
+    posteriors = {}
     observations.store_features(args.work, observations.Features(args.data, model.processing))
     for archive in numbered_files(args.model, "ali.{}.gz", ""):
-        observations.store_posteriors(folder := new_folder(str(args.work / archive.stem)), archive, True, 1)
+        folder = new_folder(str(args.work / archive.stem))
+        observations.store_posteriors(folder, archive, True, 1)
         posteriors |= read_scp(folder / "post.scp", folder)
-    heard, keys = (
-        observations.Observations(read_scp(args.work / "feats.scp", args.work), posteriors),
-        sorted(posteriors),
-    )
-    additions = [heard.of(keys[a:b]) for a, b in zip([0, *args.utterances], args.utterances, strict=False)]
-    started = os.times()
+    observed = observations.Observations(read_scp(args.work / "feats.scp", args.work), posteriors)
+    keys = sorted(posteriors)
+    additions = [observed.of(keys[start:end]) for start, end in pairwise([0, *args.utterances])]
+    started = processor_seconds()
     estimate_all(
-        args.work, model.model, args.model / "graph", additions, heard.of(keys[-100:]), args.classes, MllrOptions()
+        args.work, model.model, args.model / "graph", additions, observed.of(keys[-100:]), args.classes, MllrOptions()
     )
-    ours = sum(os.times()[:4]) - sum(started[:4])
+    ours = processor_seconds() - started
     theirs = 0.0
     for classes in args.classes:
         make_regression_tree(
             args.work, model.model, classes, (args.model / "graph/phones/silence.csl").read_text().strip()
         )
         for size in args.utterances:
-            heard.of(keys[:size]).specifiers(args.work)
+            observed.of(keys[:size]).specifiers(args.work)
             write_table(args.work / "spk2utt", {"all": " ".join(keys[:size])})
-            before = os.times()
+            before = processor_seconds()
             inputs = "scp:features.scp scp:posteriors.scp regtree ark:/dev/null"
             timed(f"gmm-est-regtree-mllr --spk2utt=ark:spk2utt '{model.model}' {inputs}", args.work)
-            theirs += sum(os.times()[:4]) - sum(before[:4])
+            theirs += processor_seconds() - before
     print_table(
         ["processor seconds: ours", "Kaldi", "ratio"], [[f"{ours:.1f}", f"{theirs:.1f}", f"{theirs / ours:.0f}"]]
     )

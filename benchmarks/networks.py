@@ -3,6 +3,7 @@
 import argparse
 import csv
 import shlex
+from itertools import combinations, product
 from pathlib import Path
 
 from measure import ROOT, existing, new_folder, timed
@@ -22,8 +23,9 @@ def write_tenfold(data: DataDir, alignments: Path, work: Path) -> None:
     """Ten copies under other ids, which the trainer takes for ten times the data."""
     tables = {}
     for name in ("wav.scp", "text", "feats.scp", "cmvn.scp", "utt2spk"):
-        entries = ((copy, key, value) for copy in range(10) for key, value in data[name].items())
-        tables[name] = {f"c{c}-{key}": f"c{c}-{value}" if name == "utt2spk" else value for c, key, value in entries}
+        tables[name] = {}
+        for copy, (key, value) in product(range(10), data[name].items()):
+            tables[name][f"c{copy}-{key}"] = f"c{copy}-{value}" if name == "utt2spk" else value
     for name, text in format_data_dir(tables).items():
         write_atomically(work / "data" / name, text)
     for name in ("final.mdl", "tree"):
@@ -41,7 +43,8 @@ def training_seconds(model: Path) -> float:
 
 
 def conformer(recipe: Path, work: Path) -> list[list[str]]:
-    test, model = recipe / "data/fbank/test_seen", recipe / "exp/conformer"
+    test = recipe / "data/fbank/test_seen"
+    model = recipe / "exp/conformer"
     words = ["decode", "--nj", 1, "--skip-scoring", "--model-dir", model, model / "graph", test, "decode"]
     rtf = steps(work, *words, one_core=True).seconds / (sum(DataDir(test).frame_counts().values()) / 100)
     write_tenfold(DataDir(recipe / "data/fbank/train_clean"), recipe / "exp/clean+deltas", work)
@@ -55,14 +58,23 @@ def conformer(recipe: Path, work: Path) -> list[list[str]]:
 
 def experts(recipe: Path, work: Path) -> list[list[str]]:
     options = ["--nj", 1, "--config", ROOT / "conf/nnet/experts-laptop.conf", "--epochs", 2]
-    inputs, costs = [recipe / "data/plp4/train", recipe / "data/lang", recipe / "exp/gmm+deltas"], []
-    for bits in range(16):
-        subsets = [[stream for stream in range(1, 5) if bits >> stream - 1 & 1]] if bits else "all"
-        cost = steps(work, "train-nnet", *options, "--set", f"subsets={subsets}", *inputs, bits, one_core=True)
-        costs.append((cost.seconds, training_seconds(work / str(bits))))
+    inputs = [recipe / "data/plp4/train", recipe / "data/lang", recipe / "exp/gmm+deltas"]
+
+    def train(subsets: object, name: str) -> tuple[float, float]:
+        """The seconds of the whole command, and of an epoch."""
+        cost = steps(work, "train-nnet", *options, "--set", f"subsets={subsets}", *inputs, name, one_core=True)
+        return cost.seconds, training_seconds(work / name)
+
+    together_command, together_epoch = train("all", "together")
+    in_turn_command = in_turn_epoch = 0.0
+    for size in range(1, 5):
+        for subset in combinations(range(1, 5), size):
+            command, epoch = train([list(subset)], "+".join(str(stream) for stream in subset))
+            in_turn_command += command
+            in_turn_epoch += epoch
     return [
-        [f"15 experts, s of {name}: together, in turn", f"{together:.1f}, {sum(alone):.1f}"]
-        for name, (together, *alone) in zip(("the commands", "an epoch"), zip(*costs, strict=True), strict=True)
+        ["15 experts, s of the commands: together, in turn", f"{together_command:.1f}, {in_turn_command:.1f}"],
+        ["15 experts, s of an epoch: together, in turn", f"{together_epoch:.1f}, {in_turn_epoch:.1f}"],
     ]
 
 
@@ -72,8 +84,12 @@ def main() -> None:
     parser.add_argument("--multistream", type=existing, help="that recipe, after its stage 2")
     parser.add_argument("work", type=new_folder)
     args = parser.parse_args()
-    cases = ((conformer, args.an4), (experts, args.multistream))
-    print_table(["", ""], [row for measure, recipe in cases if recipe for row in measure(recipe, args.work)])
+    rows = []
+    if args.an4:
+        rows += conformer(args.an4, args.work)
+    if args.multistream:
+        rows += experts(args.multistream, args.work)
+    print_table(["", ""], rows)
 
 
 if __name__ == "__main__":

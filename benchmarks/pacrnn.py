@@ -26,17 +26,17 @@ NETWORKS = {
 BANDS, STATES, TRUNCATION = 40, 500, 20
 
 
-def seconds(options: dict, utterances: int, frames: int, halved: bool) -> list[float]:
+def seconds(options: dict, utterances: int, frames: int, in_bfloat16: bool) -> list[float]:
     network = PacRnn(BANDS, STATES, **options)
     features = torch.randn(utterances, frames + 2 * network.context, BANDS)
 
     def ours() -> None:
-        with torch.autocast("cpu", torch.bfloat16, enabled=halved):
+        with torch.autocast("cpu", torch.bfloat16, enabled=in_bfloat16):
             output = run_network(network, features[:, :frames], torch.full([utterances], frames), TRUNCATION)
         (output.logits.square().sum() + output.bottleneck.sum()).backward()
 
     def plain() -> None:
-        with torch.autocast("cpu", torch.bfloat16, enabled=halved):
+        with torch.autocast("cpu", torch.bfloat16, enabled=in_bfloat16):
             logits, factors = plain_pacrnn(network, features, TRUNCATION)
         (logits.square().sum() + factors.sum()).backward()
 

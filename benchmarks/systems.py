@@ -10,13 +10,13 @@ from steps_py.kaldi.datadir import DataDir
 from steps_py.kaldi.sources import read_sources
 from steps_py.kaldi.tables import read_table
 from steps_py.kaldi.utterance_audio import map_utterances
-from steps_py.steps.scoring.word_errors import align_words
+from steps_py.steps.scoring.word_errors import Counts, align_words
 
 
-def error_percent(references: dict[str, str], heard: dict[str, str]) -> float:
-    pairs = [(words.split(), heard[key].split()) for key, words in references.items()]
-    errors = sum(operation != "C" for pair in pairs for *_, operation in align_words(*pair))
-    return 100 * errors / sum(len(reference) for reference, _ in pairs)
+def error_percent(references: dict[str, str], hypotheses: dict[str, str]) -> float:
+    counts = [Counts.of(align_words(text.split(), hypotheses[key].split())) for key, text in references.items()]
+    total = Counts.total(counts)
+    return 100 * total.errors / total.words
 
 
 def main() -> None:
@@ -28,7 +28,8 @@ def main() -> None:
     rows = []
     for data in map(DataDir, args.data):
         seconds = sum(map_utterances(read_sources(data), lambda _, audio: audio.length / audio.rate))
-        wers, costs = [], []
+        wers = []
+        costs = []
         for alone in ("false", "true"):
             words = args.work / f"{data.path.name}.{alone}"
             command = shlex.join(

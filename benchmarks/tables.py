@@ -29,7 +29,8 @@ def main() -> None:
     parser.add_argument("--utterances", type=int, default=500_000)
     parser.add_argument("work", type=new_folder)
     args = parser.parse_args()
-    rng, words = random.Random(0), [f"WORD{number}" for number in range(5000)]
+    rng = random.Random(0)
+    words = [f"WORD{number}" for number in range(5000)]
     utt2spk = {f"s{number // 100:05d}-{number:07d}": f"s{number // 100:05d}" for number in range(args.utterances)}
     speakers = sorted(set(utt2spk.values()))
     tables = {
@@ -52,8 +53,11 @@ def main() -> None:
             runs.append(timed(f". ./path.sh; {command.format(tenth=args.utterances // 10)}", args.work).seconds)
         return min(runs)
 
-    times = {case: [*map(best_seconds, commands)] for case, commands in CASES.items()}
-    rows = [[case, f"{ours:.2f}", f"{theirs:.2f}", f"{theirs / ours:.1f}"] for case, (ours, theirs) in times.items()]
+    rows = []
+    for case, (our_command, their_command) in CASES.items():
+        ours = best_seconds(our_command)
+        theirs = best_seconds(their_command)
+        rows.append([case, f"{ours:.2f}", f"{theirs:.2f}", f"{theirs / ours:.1f}"])
     print_table(["best of 3", "ours s", "upstream s", "ratio"], rows)
 
 

@@ -8,9 +8,11 @@ cd "$(dirname "${BASH_SOURCE[0]}")"
 corpus=  # DIR: AN4, with etc/ and wav/
 noise=  # DIR: noise recordings; or folders train, dev, seen and unseen of them
 sets=  # DIR: ready data directories (train_clean, train_multi, dev_noisy, test_*, array_*) in place of --noise
+test_sets=test_clean,test_seen,test_unseen  # LIST: to decode beside dev_noisy (test_clean,test_seen,test_unseen)
 leaves=1000  # N: tied states (1000)
 gaussians=6000  # N: Gaussians (6000)
 spaces=mel  # LIST: exemplar spaces to compare; the paper has mel,dft,ms (mel)
+exemplars=10000  # N: of speech; noise has half as many (10000)
 epochs=180  # N: of the network (180)
 long_epochs=450  # N: of the network of the best systems (450)
 
@@ -24,7 +26,8 @@ train=(--nj "$nj" --cmd "$train_cmd")
 train_nnet=(--nj "$nj" --cmd "${nnet_cmd:-$train_cmd}")
 decode=(--nj "$nj" --cmd "$decode_cmd" --by noise)
 # The dev set comes first, because its decode chooses the weights for the others.
-evaluated=(dev_noisy test_clean test_seen test_unseen)
+read -ra evaluated <<<"dev_noisy ${test_sets//,/ }"
+exemplar_counts=(--speech-exemplars "$exemplars" --noise-exemplars $((exemplars / 2)))
 
 if [[ -z $sets ]] && stage 0 "downloads"; then
   [[ -n $corpus ]] || python3 -m local.common.download an4 downloads
@@ -106,7 +109,8 @@ if [[ -z $sets || -d $sets/array_test ]] && stage 6 "a microphone array"; then
 fi
 
 if stage 7 "exemplar enhancement, and the multi-condition system retrained on it"; then
-  steps-py make-exemplars "${train[@]}" --space mel data/train_clean data/noise/train exp/exemplars/mel
+  steps-py make-exemplars "${train[@]}" "${exemplar_counts[@]}" --space mel \
+    data/train_clean data/noise/train exp/exemplars/mel
   data=data/mel+adaptive
   for set in train_multi "${evaluated[@]}"; do
     steps-py enhance-exemplar "${train[@]}" --adaptive true exp/exemplars/mel "data/$set" "$data/$set"
@@ -129,7 +133,8 @@ fi
 
 if stage 8 "exemplar spaces, fixed and adaptive"; then
   for space in ${spaces//,/ }; do
-    steps-py make-exemplars "${train[@]}" --space "$space" data/train_clean data/noise/train "exp/exemplars/$space"
+    steps-py make-exemplars "${train[@]}" "${exemplar_counts[@]}" --space "$space" \
+      data/train_clean data/noise/train "exp/exemplars/$space"
     for set in dev_noisy test_unseen; do
       steps-py enhance-exemplar "${train[@]}" --adaptive false "exp/exemplars/$space" "data/$set" "data/$space/$set"
       steps-py enhance-exemplar "${train[@]}" --adaptive true \

@@ -6,6 +6,7 @@ import zipfile
 import numpy as np
 import pytest
 import soundfile
+from helpers import write
 
 from local.common.download import ARCHIVES, download
 from local.common.split_noise import split_noise
@@ -39,6 +40,13 @@ def test_downloads_once(tmp_path, server, name):
     assert download(name, tmp_path / "d", server) == tmp_path / "d" / name
 
 
+def test_a_download_leaves_the_other_files_of_its_folder(tmp_path, server):
+    publish(tmp_path, "an4")
+    folder = write(tmp_path / "d", **{"an4.partial": "mine"})
+    download("an4", folder, server)
+    assert (folder / "an4.partial").read_text() == "mine"
+
+
 def test_without_the_network_the_user_can_bring_the_file(tmp_path, server):
     served = publish(tmp_path, "an4")
     content = served.read_bytes()
@@ -64,3 +72,6 @@ def test_noise_pools_share_no_audio(tmp_path):
         **{"train/a.wav": 600, "dev/a.wav": 400, "seen/a.wav": 500, "unseen/b.wav": 1500},
         **{"train/c.wav": 600, "dev/c.wav": 200, "seen/c.wav": 200},
     }
+    (tmp_path / "in/c.wav").rename(tmp_path / "in/d.wav")
+    split_noise(tmp_path / "in", tmp_path / "out")
+    assert sorted(path.name for path in (tmp_path / "out/train").iterdir()) == ["a.wav", "d.wav"]

@@ -1,8 +1,7 @@
-import sys
-
 import numpy as np
 import pytest
-from helpers import ROOT, command, rows, steps, table
+from helpers import ROOT, rows, steps, table
+from recipe_runs import copy_recipe, local_script, run_recipe
 
 from local.speecon.corpus import phone_name, read_label, spoken_words
 
@@ -15,25 +14,24 @@ DIGITS = ROOT / "egs/speecon/conf/digits_cs.txt"
 
 
 @pytest.fixture(scope="module")
-def corpus(tmp_path_factory):
+def corpus(noises, tmp_path_factory):
     """Synthetic English voices under Czech words, in ISO-8859-2."""
     root = tmp_path_factory.mktemp("speecon")
-    command(sys.executable, "-m", "local.demo.prepare", "--voices", 18, "--utterances", 14, root)
+    local_script("demo.prepare", "--voices", 14, "--utterances", 13, root)
     for path in [root / "train_clean/text", *root.glob("dict/*.txt")]:
         names = CZECH | (SAMPA if path.parent.name == "dict" else {})
         lines = (" ".join(names.get(word, word) for word in line.split()) for line in path.read_text().splitlines())
         path.write_text("".join(f"{line}\n" for line in lines))
-    steps("add-noise", "--noise", "pink,hum,white,brown", "--snrs", -30, root / "test_clean", root / "noise")
-    words = ["--digits", DIGITS, "--sessions", 1, root / "train_clean", root / "dict", root / "noise/wav"]
-    command(sys.executable, "-m", "local.speecon.standin", *words, root / "it's speecon")
+    words = ["--digits", DIGITS, "--sessions", 1, root / "train_clean", root / "dict", noises]
+    local_script("speecon.standin", *words, root / "it's speecon")
     return root / "it's speecon"
 
 
 def test_the_recipe_makes_every_table(corpus, tmp_path):
     assert "šest".encode("iso-8859-2") in (corpus / "ADULT1CS/TABLE/LEXICON.TBL").read_bytes()
-    steps("recipe", "speecon", tmp_path)
+    copy_recipe("speecon", tmp_path)
     options = ["--mixtures", 2, "--test-subsets", "all", "--test-channels", 1, "--amounts", "3,9", "--classes", "1,4"]
-    output = command(tmp_path / "run.sh", "--corpus", corpus, *options)
+    output = run_recipe(tmp_path, "--corpus", corpus, *options)
     assert all(f"Table {number}" in output for number in range(2, 9))
     assert "čtyři" in (tmp_path / "data/plain/cs1_digits/text").read_text()
     assert "jeden" not in (tmp_path / "data/plain/cs1_digits/text").read_text()  # a form of jedna
@@ -46,7 +44,7 @@ def test_the_recipe_makes_every_table(corpus, tmp_path):
 
 def test_a_copy_that_differs_in_all_that_is_unverified(corpus, tmp_path):
     """Lower-case names, LF, big-endian samples, no SNRs, the table beside the corpus, and a file gone."""
-    for path in corpus.rglob("*.*"):
+    for path in corpus.glob("ADULT1CS/**/*.*"):
         content = path.read_bytes()
         if path.suffix == ".CSO":
             content = content.replace(b"\r", b"").replace(b"lohi", b"10").replace(b"SNQ", b"CMT")
@@ -56,18 +54,18 @@ def test_a_copy_that_differs_in_all_that_is_unverified(corpus, tmp_path):
         copy.parent.mkdir(parents=True, exist_ok=True)
         copy.write_bytes(content)
     next(tmp_path.rglob("sa000cc1.cs1")).unlink()
-    prepare = [sys.executable, "-m", "local.speecon.prepare", "--digits", DIGITS]
-    assert "no audio for channel 1, and are left out: SA000-CC1" in command(
+    prepare = ["speecon.prepare", "--digits", DIGITS]
+    assert "no audio for channel 1, and are left out: SA000-CC1" in local_script(
         *prepare, tmp_path / "adult1cs", tmp_path / "a"
     )
-    command(*prepare, corpus, tmp_path / "b")
+    local_script(*prepare, corpus, tmp_path / "b")
     for copy in "ab":
-        steps("denoise", tmp_path / copy / "plain/cs0_dev", tmp_path / copy / "heard")
-    files = [[path.read_bytes() for path in sorted(tmp_path.glob(f"{copy}/heard/wav/*"))] for copy in "ab"]
+        steps("denoise", "--nj", 1, tmp_path / copy / "plain/cs0_dev", tmp_path / copy / "denoised")
+    files = [[path.read_bytes() for path in sorted(tmp_path.glob(f"{copy}/denoised/wav/*"))] for copy in "ab"]
     assert files[0] and files[0] == files[1]
     snrs = {row["subset"]: float(row["CS0 SNR dB"]) for row in rows(tmp_path / "a/lists/snrs.csv")}
     assert snrs["OFFICE"] > snrs["CAR"] + 8
-    assert "--encoding" in command(*prepare, "--encoding", "latin1", corpus, tmp_path / "c", ok=False)
+    assert "--encoding" in local_script(*prepare, "--encoding", "latin1", corpus, tmp_path / "c", ok=False)
 
 
 def test_labels_markers_and_phones(tmp_path):
@@ -75,4 +73,4 @@ def test_labels_markers_and_phones(tmp_path):
         b"LHD: SAM, 6.1\r\ncmt: a: b\r\nLBO: 0,,9,[sta] *Dva, [spk]\r\nEXT: ** t~ # 2\r\nELF:"
     )
     assert spoken_words(read_label(tmp_path / "label", "iso-8859-2")["LBO"]) == ["dva", "<NOISE>", "<UNK>", "<UNK>"]
-    assert [*map(phone_name, ("a:", "t_S", "J\\", "2"))] == ["a.long", "t.S", "J.alt", ".u32x"]
+    assert [phone_name(symbol) for symbol in ("a:", "t_S", "J\\", "2")] == ["a.long", "t.S", "J.alt", ".u32x"]

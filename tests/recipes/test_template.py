@@ -2,6 +2,7 @@ import shutil
 import sys
 
 from helpers import command, rows, steps, table
+from recipe_runs import TINY_CONFORMER, copy_recipe, run_recipe
 
 
 def test_from_a_folder_of_audio_to_a_transcript(digits, tmp_path):
@@ -12,10 +13,9 @@ def test_from_a_folder_of_audio_to_a_transcript(digits, tmp_path):
         lines.append(f"{key}.wav\t{table(digits / 'train/text')[key].capitalize()}.\r\n")
     lines[0] = lines[0].replace(".\r", ", qwxz! [cough]\r")
     (tmp_path / "words.txt").write_text("\ufeff" + "".join(lines), newline="")
-    steps("recipe", "template", recipe := tmp_path / "recipe")
-    output = command(
-        recipe / "run.sh", "--audio", "my audio", "--transcripts", "words.txt", "--epochs", 2, cwd=tmp_path
-    )
+    recipe = copy_recipe("template", tmp_path / "recipe")
+    (recipe / "conf/nnet/conformer-laptop.conf").write_text(TINY_CONFORMER)
+    output = run_recipe(recipe, "--audio", "my audio", "--transcripts", "words.txt", "--epochs", 2, cwd=tmp_path)
     assert "cannot be recognised: QWXZ" in output
     speakers = [set(table(recipe / "data" / name / "spk2utt")) for name in ("train", "dev", "test")]
     assert len(set.union(*speakers)) == sum(map(len, speakers)) == 14
