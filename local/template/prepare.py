@@ -59,7 +59,8 @@ def prepare(source: Path, out: Path, lexicon: str, lm: Path | None, language: st
     files["sizes"] = format_lines(sizes.items())
 
     write_dictionary(out / "dict", entries, SILENCE_PHONES)
-    rows, unknown_shares = [], {}
+    rows = []
+    unknown_shares = {}
     for name, keys in sets.items():
         _write_set(data, {key: " ".join(text[key]) for key in keys}, out / name)
         unknown_shares[name] = _unknown_share((text[key] for key in keys), recognisable)
@@ -98,7 +99,8 @@ def _unknown_share(sentences: Iterable[list[str]], recognisable: set[str]) -> fl
 
 def _measure_audio(data: DataDir) -> tuple[dict[str, int], dict[str, float]]:
     """Each utterance's sample rate and seconds."""
-    rates, seconds = {}, {}
+    rates = {}
+    seconds = {}
     found = map_utterances(read_sources(data), lambda _, audio: (audio.source.utterance, audio.rate, audio.length))
     for key, rate, length in found:
         rates[key] = rate

@@ -7,8 +7,10 @@ from collections.abc import Mapping
 from steps_py.console import warn
 from steps_py.errors import UserError, some
 
-_HELD_OUT_SHARE, _MOST_HELD_OUT_SECONDS = 0.1, 3600
-_WIDE_BAND, _TELEPHONE = 16000, 8000
+_HELD_OUT_SHARE = 0.1
+_MOST_HELD_OUT_SECONDS = 3600
+_WIDE_BAND = 16000
+_TELEPHONE = 8000
 
 
 def split_speakers(seconds: Mapping[str, float]) -> dict[str, list[str]]:

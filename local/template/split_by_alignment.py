@@ -18,26 +18,29 @@ from steps_py.kaldi.tables import Table
 from steps_py.kaldi.utterance_audio import UtteranceAudio, visit_utterances
 from steps_py.steps.data.output import publish_tables
 
-_SHIFT, _SHORTEST, _MARGIN = 0.01, 0.2, 0.03
-_CLEANEST_SHARE, _MOST_UTTERANCES = 0.5, 4000
+_SHIFT = 0.01
+_SHORTEST = 0.2
+_MARGIN = 0.03
+_CLEANEST_SHARE = 0.5
+_MOST_UTTERANCES = 4000
 
 Spans = list[tuple[float, float]]
 
 
 def read_spans(alignments: Path, lang: Lang) -> dict[str, tuple[Spans, Spans]]:
     """Each utterance's speech and pauses, in seconds."""
-    archives, pause = (
-        numbered_files(alignments, "ali.{}.gz", "Give a GMM's alignments."),
-        lang.value("phones/optional_silence.csl"),
-    )
+    archives = numbered_files(alignments, "ali.{}.gz", "Give a GMM's alignments.")
+    pause = lang.value("phones/optional_silence.csl")
     lines = query(
         "ali-to-phones", "--write-lengths", alignments / "final.mdl", f"ark:{gunzipped(*archives)}", "ark,t:-"
     )
     found = {}
     for key, _, phones in (line.partition(" ") for line in lines.splitlines()):
-        found[key], start = (Spans(), Spans()), 0.0
+        found[key] = (Spans(), Spans())
+        start = 0.0
         for is_pause, run in groupby(map(str.split, phones.split(";")), lambda phone: phone[0] == pause):
-            end, margin = start + _SHIFT * sum(int(frames) for _, frames in run), is_pause * _MARGIN
+            end = start + _SHIFT * sum(int(frames) for _, frames in run)
+            margin = is_pause * _MARGIN
             if end - start - 2 * margin >= _SHORTEST:
                 found[key][is_pause].append((start + margin, end - margin))
             start = end
@@ -48,8 +51,10 @@ def write_spans(out: Path, spans: list[tuple[Source, Spans]]) -> None:
     tables: dict[str, Table] = {"wav.scp": {}, "segments": {}, "utt2spk": {}}
     for source, own in spans:
         for number, (start, end) in enumerate(own):
-            key, channel = f"{source.utterance}-{number:04d}", "" if source.channel is None else f" {source.channel}"
-            tables["wav.scp"][source.utterance], tables["utt2spk"][key] = source.location, key
+            key = f"{source.utterance}-{number:04d}"
+            channel = "" if source.channel is None else f" {source.channel}"
+            tables["wav.scp"][source.utterance] = source.location
+            tables["utt2spk"][key] = key
             tables["segments"][key] = f"{source.utterance} {source.start + start:.2f} {source.start + end:.2f}{channel}"
     publish_tables("split_by_alignment", format_data_dir(tables), out, list)
 
@@ -59,7 +64,8 @@ def split(data: Path, lang: Path, alignments: Path, out: Path) -> None:
     sources = evenly_spaced([one for one in read_sources(DataDir(data)) if one.utterance in spans], _MOST_UTTERANCES)
 
     def pauses_over_speech(position: int, audio: UtteranceAudio) -> tuple[float, int]:
-        samples, powers = audio.read(0, audio.length)[audio.channel(None)], []
+        samples = audio.read(0, audio.length)[audio.channel(None)]
+        powers = []
         for own in spans[audio.source.utterance]:
             parts = [float(samples[round(start * audio.rate) : round(end * audio.rate)].var()) for start, end in own]
             powers.append(sum(parts) / len(parts) if parts else 1.0)

@@ -107,7 +107,9 @@ class Clearing:
         return not any(self.directory.joinpath(*parts[:depth]).is_symlink() for depth in range(1, len(parts)))
 
     def _remove_empty_folders(self, names: list[str]) -> None:
-        folders = {folder for parent in {name.rpartition("/")[0] for name in names} for folder in _with_parents(parent)}
+        folders: set[str] = set()
+        for parent in {name.rpartition("/")[0] for name in names}:
+            folders.update(_with_parents(parent))
         for folder in sorted(folders, reverse=True):
             with suppress(OSError):  # something is left in it
                 (self.directory / folder).rmdir()

@@ -1,7 +1,7 @@
 """A step's output directory: whether it is still whole, how it is withdrawn, and how a new one takes its place."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -42,8 +42,10 @@ class StepOutput:
             else:
                 damaged.append(name)
         if corrected:
-            others = [other for slot, other in read_records(self.directory).items() if slot != self.slot]
-            corrected = [name for name in corrected if not any(name in other.contents for other in others)]
+            # What a later step of ours has replaced, as make-feats does feats.scp, is no correction.
+            for slot, other in read_records(self.directory).items():
+                if slot != self.slot:
+                    corrected = [name for name in corrected if name not in other.contents]
         return damaged, corrected
 
     def withdraw(self, step: str) -> None:
@@ -72,7 +74,7 @@ class StepOutput:
     def publish(self, staging: Path, record: Record) -> None:
         directory = self.directory.absolute()
         names = sorted((path.name for path in staging.iterdir()), key=lambda name: (name == self.marker, name))
-        moves = [move for name in names for move in _moves(staging, directory, name)]
+        moves = list(_moves(staging, directory, names))
         self._clearing.clear(moves, written={})
 
         files = sorted(files_under(staging), key=lambda name: (name.partition("/")[0] == self.marker, name))
@@ -103,8 +105,10 @@ def misleading_names(
     return names
 
 
-def _moves(staging: Path, directory: Path, name: str) -> list[str]:
+def _moves(staging: Path, directory: Path, names: Iterable[str]) -> Iterator[str]:
     """A folder goes as a whole, unless there is one of its name already, whose other files then stay."""
-    if not all(path.is_dir() and not path.is_symlink() for path in (staging / name, directory / name)):
-        return [name]
-    return [move for path in (staging / name).iterdir() for move in _moves(staging, directory, f"{name}/{path.name}")]
+    for name in names:
+        if all(path.is_dir() and not path.is_symlink() for path in (staging / name, directory / name)):
+            yield from _moves(staging, directory, [f"{name}/{path.name}" for path in (staging / name).iterdir()])
+        else:
+            yield name

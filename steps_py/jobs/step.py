@@ -44,10 +44,13 @@ class Step:
     def __init__(
         self, out: Path, work: Path, fingerprint: str, launcher: Launcher, show: Callable[[str, int, int], None]
     ) -> None:
-        self.out, self.work, self.fingerprint = out, work, fingerprint
+        self.out = out
+        self.work = work
+        self.fingerprint = fingerprint
         self.staging = work / "staging"
         self.logs = LogFolder(out / "log")
-        self._launcher, self._show = launcher, show
+        self._launcher = launcher
+        self._show = show
         remove(self.staging)
         self.staging.mkdir(parents=True)
         (work / "tasks").mkdir(exist_ok=True)

@@ -52,7 +52,8 @@ class ArpaFile:
         return list(dict.fromkeys(words[0].decode(errors="replace") for words, _, _ in by_probability))
 
     def _read_unigrams(self) -> list[Ngram]:
-        unigrams, broken_lines = [], []
+        unigrams = []
+        broken_lines = []
         for ngram in self._ngrams:
             words = ngram[0]
             if len(words) > 1:
@@ -90,7 +91,9 @@ class ArpaFile:
         )
 
     def _read_ngrams(self, lines: Iterator[tuple[int, bytes]]) -> Iterator[Ngram]:
-        order, count, has_ended = 1, 0, False
+        order = 1
+        count = 0
+        has_ended = False
         for self._line_number, line in lines:
             fields = line.translate(_HIDE_FORM_FEEDS).split()
             try:
@@ -102,7 +105,8 @@ class ArpaFile:
                     has_ended = True
                     break
                 if fields:
-                    order, count = self._next_order(line, order), 0
+                    order = self._next_order(line, order)
+                    count = 0
                 continue
             if len(fields) != order + 1 or math.isnan(probability):
                 raise self._bad_line(line, order)

@@ -177,7 +177,8 @@ def streams_of(features: list[Stage]) -> list[Stage]:
 
 def check_same_features(first: list[Stage], first_name: object, second: list[Stage], second_name: object) -> None:
     """Features of unknown origin pass."""
-    first, second = streams_of(first), streams_of(second)
+    first = streams_of(first)
+    second = streams_of(second)
     if not first or not second:
         return
     differences = []

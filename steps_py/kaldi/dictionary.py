@@ -65,7 +65,8 @@ def read_dictionary(directory: Path) -> Dictionary:
 
 
 def _choose_lexicon(directory: Path, phones: set[str]) -> list[Pronunciation]:
-    plain, weighted = directory / "lexicon.txt", directory / "lexiconp.txt"
+    plain = directory / "lexicon.txt"
+    weighted = directory / "lexiconp.txt"
     if not weighted.exists():
         return _read_lexicon(require(plain, "Write one line `WORD PHONE...` for each pronunciation."), phones, False)
     lexicon = _read_lexicon(weighted, phones, True)

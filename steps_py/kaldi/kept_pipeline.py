@@ -12,7 +12,8 @@ from steps_py.errors import UserError
 from steps_py.kaldi.programs import Command, Pipeline
 
 # The arguments with which a kept program reads and writes. It must pass on each entry as soon as it has it.
-READ, WRITE = "ark:-", "ark,f:-"
+READ = "ark:-"
+WRITE = "ark,f:-"
 # For a program's second input, which it reads by key. It shares the pipe, and each entry is forgotten after its use.
 LOOK_UP = "ark,o:-"
 # Part of a request: a key as text, or bytes that are passed on as they are.

@@ -42,7 +42,8 @@ class Lang:
     def check_phones_of(self, model_dir: Path) -> None:
         if not (model_dir / "phones.txt").exists() or not (self.path / "phones.txt").exists():
             return
-        ours, theirs = _numbered_phones(self.path), _numbered_phones(model_dir)
+        ours = _numbered_phones(self.path)
+        theirs = _numbered_phones(model_dir)
         if differing := sorted({phone for phone, _ in ours ^ theirs}):
             raise UserError(
                 f"{self.path} and {model_dir} number their phones differently ({some(differing)}). "

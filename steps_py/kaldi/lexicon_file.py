@@ -49,7 +49,8 @@ def _entries(path: Path) -> Iterator[tuple[int, str, list[str]]]:
         if has_columns:
             first, *inner, last = line.split("\t")
             if len(first.split()) > 1 and not _NUMBER.fullmatch(fields[0]):  # a phrase, as Wiktionary has them
-                word, fields = "_".join(first.split()), " ".join([*inner, last]).split()
+                word = "_".join(first.split())
+                fields = " ".join([*inner, last]).split()
             elif inner and inner[0] == "1":  # in a column of its own, it is no phone
                 fields[0] = "1.0"
         if word not in RESERVED_WORDS:

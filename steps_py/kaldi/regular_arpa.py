@@ -13,7 +13,8 @@ from typing import IO
 
 from steps_py.kaldi.arpa import LOG_ZERO, ArpaFile, Ngram
 
-START, END = b"<s>", b"</s>"
+START = b"<s>"
+END = b"</s>"
 
 
 class RegularArpa:

@@ -8,7 +8,8 @@ from steps_py.options import option, when
 from steps_py.recognition.options import SearchOptions
 
 # Small classes learn the errors of a first pass, and Kaldi's estimators have no prior to steady them.
-_WARY_MIN_FRAMES, _MIN_FRAMES = 1000.0, 100.0
+_WARY_MIN_FRAMES = 1000.0
+_MIN_FRAMES = 100.0
 _NEEDS_LABELS = when("method", "mllr", "map", "mllr+map", "regtree-fmllr")
 NEEDS_TRANSFORMS = when("method", "mllr", "mllr+map", "regtree-fmllr")
 NEEDS_MLLR = when("method", "mllr", "mllr+map")

@@ -8,7 +8,8 @@ from steps_py.errors import UserError
 
 # These pair the dotted i with a dotted capital, and the dotless one with I.
 _DOTTED_I_LANGUAGES = {"tr", "tur", "az", "aze", "crh", "gag"}
-_DOTLESS_I, _DOTTED_CAPITAL_I = "\N{LATIN SMALL LETTER DOTLESS I}", "\N{LATIN CAPITAL LETTER I WITH DOT ABOVE}"
+_DOTLESS_I = "\N{LATIN SMALL LETTER DOTLESS I}"
+_DOTTED_CAPITAL_I = "\N{LATIN CAPITAL LETTER I WITH DOT ABOVE}"
 # In Turkish the two letters are over half as common as i. In other languages they come only in names.
 _LEAST_TURKISH_SHARE = 0.15
 _GREEK_ACCENTED = str.maketrans("άέήίόύώ", "αεηιουω")

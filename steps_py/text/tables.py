@@ -54,7 +54,8 @@ def _quoted_rows(content: str, delimiter: str) -> list[Row]:
     """No rows if the quotation marks are not a spreadsheet's."""
     csv.field_size_limit(MAX_CELL_CHARACTERS)
     reader = csv.reader(io.StringIO(content), delimiter=delimiter, skipinitialspace=True, strict=True)
-    rows, first_line = [], 1
+    rows = []
+    first_line = 1
     try:
         for cells in reader:
             rows.append((first_line, cells))

@@ -16,7 +16,10 @@ def report(digits, tmp_path_factory):
     steps("make-feats", "--use-energy=false", data)
     first, *others = (data / "text").read_text().splitlines(keepends=True)
     write(data, text=first.strip() + f" {HOSTILE}" * 9 + "\n" + "".join(others))
-    words = ["--system", f"$\\bad{HOSTILE}$", "--by", "utt2snr", "--model-dir", digits / "mono", digits / "mono/graph"]
+    # Scoring takes punctuation out of words, unless the lexicon has them as they are.
+    graph = shutil.copytree(digits / "mono/graph", root / "graph")
+    (graph / "words.txt").write_text((graph / "words.txt").read_text() + f"{HOSTILE} 999\n")
+    words = ["--system", f"$\\bad{HOSTILE}$", "--by", "utt2snr", "--model-dir", digits / "mono", graph]
     steps("decode", *words, data, root / "exp/a/decode")
     write(root / "exp/net", **{"learning_curve.tsv": "epoch\theld_out_accuracy\n1\t0.4\n2\t0.6\n"})
     steps("report", root / "exp")

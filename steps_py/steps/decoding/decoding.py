@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -83,7 +84,9 @@ class Decoding:
     ) -> Iterator[Step | None]:
         """`builds_on` are other directories that the step reads, such as a first pass."""
         digests = {**self.digests(), **(inputs or {}), "chain": digest(chain.relative_to(out))}
-        earlier = [*builds_on, *filter(None, [first_system_of(self.lang.path)])]
+        earlier = list(builds_on)
+        if first_system := first_system_of(self.lang.path):
+            earlier.append(first_system)
         origins = origins_of(
             out, features=[self.data.path], audio=[self.data.path], model=[self.model.path], lattices=earlier
         )
@@ -104,7 +107,7 @@ class Decoding:
     def estimate_transforms(self, step: Step, tail: Chain, most_frames: int) -> None:
         """Run the chain's own adaptation, on a sample of each speaker."""
         chosen = set(utterances_to_adapt_on(self.data.speakers, self.data.frame_counts(), most_frames))
-        parts = [[key for key in group.shard.utterances if key in chosen] for group in self.groups]
+        parts = [sorted(chosen.intersection(group.shard.utterances)) for group in self.groups]
         shards = write_shards(self.data, parts, step.work / "sample")
         calls = [call(tasks.estimate_transforms, tail, StoredUtterances.of_shard(shard.folder)) for shard in shards]
         for group, done in zip(self.groups, step.run("fmllr", calls, len(chosen)), strict=True):
@@ -124,14 +127,17 @@ class Decoding:
         results = step.run("decode", calls, len(self.data.utterances))
         warn_of_missing(step, results, self.data.utterances)
 
-        remaining = iter(results)
-        by_group = [[next(remaining).folder / tasks.LATTICES for _ in group.pieces] for group in self.groups]
-        joined = iter(step.run("join", [call(tasks.join_lattices, parts) for parts in by_group if len(parts) > 1]))
-        keep_lattices(
-            step, [next(joined).folder / tasks.LATTICES if len(parts) > 1 else parts[0] for parts in by_group]
-        )
+        keep_lattices(step, self._join_pieces(step, [done.folder / tasks.LATTICES for done in results]))
         for job, group in enumerate(self.groups, 1):
             if group.transforms:
                 step.keep(group.transforms, f"trans.{job}")
         if self.model.network or self.model.subsampling > 1:
             write_atomically(step.staging / "frame_subsampling_factor", f"{self.model.subsampling}\n")
+
+    def _join_pieces(self, step: Step, archives: list[Path]) -> list[Path]:
+        """From the lattices of all pieces, in order, to one archive for each group."""
+        if len(archives) == len(self.groups):
+            return archives
+        remaining = iter(archives)
+        calls = [call(tasks.join_lattices, list(islice(remaining, len(group.pieces)))) for group in self.groups]
+        return [done.folder / tasks.LATTICES for done in step.run("join", calls)]

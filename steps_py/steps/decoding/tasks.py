@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from steps_py.kaldi.archives import Matrices
     from steps_py.recognition.batch import Batch
 
-LATTICES, TRANSFORMS = "lat.gz", "trans"
+LATTICES = "lat.gz"
+TRANSFORMS = "trans"
 # The name of the stored features that a chain's tail begins with.
 MAIN_STREAM = "features"
 # A batch ends once it has this many frames or values.

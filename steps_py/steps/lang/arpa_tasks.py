@@ -31,7 +31,8 @@ def prune_arpa(folder: Path, arpa: Path, threshold: float, with_irstlm: bool) ->
     model.prepare_for_pruning()
     if not with_irstlm:
         model.prepare_for_opengrm()
-    whole, pruned = folder / "whole", folder / "pruned"
+    whole = folder / "whole"
+    pruned = folder / "pruned"
     with whole.open("wb") as file:
         model.write(file)
     if with_irstlm:
@@ -41,7 +42,8 @@ def prune_arpa(folder: Path, arpa: Path, threshold: float, with_irstlm: bool) ->
         shrink = ["ngramshrink", "--method=relative_entropy", f"--theta={threshold:g}"]
         run(read, shrink, ["ngramprint", "--ARPA"], stdout=pruned)
     run([*GZIP, "-c", pruned], stdout=folder / "lm.arpa.gz")
-    before, after = sum(source.counts.values()), sum(ArpaFile(pruned).declared_counts.values())
+    before = sum(source.counts.values())
+    after = sum(ArpaFile(pruned).declared_counts.values())
     whole.unlink()
     pruned.unlink()
     return f"pruned by {'IRSTLM' if with_irstlm else 'OpenGrm'} at {threshold:g}, from {before} n-grams to {after}"
@@ -49,7 +51,8 @@ def prune_arpa(folder: Path, arpa: Path, threshold: float, with_irstlm: bool) ->
 
 def compile_arpa(folder: Path, lang_dir: Path, arpa: Path, const_arpa: bool = False) -> list[str]:
     """Write G.fst or G.carpa, and return warnings."""
-    lang, source = Lang(lang_dir), ArpaFile(arpa)
+    lang = Lang(lang_dir)
+    source = ArpaFile(arpa)
     vocabulary = source.vocabulary()
     spelling = _spelling(vocabulary, lang.words.keys() - {"<eps>", "#0"})
     unknown = sorted(word for word in vocabulary if word not in spelling)
@@ -58,7 +61,8 @@ def compile_arpa(folder: Path, lang_dir: Path, arpa: Path, const_arpa: bool = Fa
         raise UserError(f"no word of {arpa} ({some(unknown)}) is in {lang.path / 'words.txt'}. Use a matching lexicon.")
 
     if const_arpa:
-        start, end = lang.words["<s>"], lang.words["</s>"]
+        start = lang.words["<s>"]
+        end = lang.words["</s>"]
         numbers = {word: str(lang.words[spelled]) for word, spelled in spelling.items()}
         model = RegularArpa(source, _as_bytes(numbers), folder, marks=(b"%d" % start, b"%d" % end))
         model.prepare_for_const_arpa()
@@ -78,7 +82,8 @@ def compile_arpa(folder: Path, lang_dir: Path, arpa: Path, const_arpa: bool = Fa
     ):
         if words:
             warnings.append(f"{len(words)} words are {where}, and cannot be recognised: {some(words)}")
-    found, declared = sum(source.counts.values()), sum(source.declared_counts.values())
+    found = sum(source.counts.values())
+    declared = sum(source.declared_counts.values())
     if found != declared:
         warnings.append(f"{arpa} has {found} n-grams, though its header says {declared}")
     return warnings
@@ -87,7 +92,8 @@ def compile_arpa(folder: Path, lang_dir: Path, arpa: Path, const_arpa: bool = Fa
 def _spelling(vocabulary: list[str], lexicon: Collection[str]) -> dict[str, str]:
     """For each of the lexicon's words, one of the model's: the same, or else the first that differs only in case."""
     spelling = {word: word for word in vocabulary if word in lexicon}
-    spellings, taken = Spellings(lexicon), set(spelling)
+    spellings = Spellings(lexicon)
+    taken = set(spelling)
     for word in vocabulary:
         spelled = spellings.find(word)
         if spelled and spelled not in taken:

@@ -125,7 +125,8 @@ def _disambiguation_marks(lexicon: Sequence[Pronunciation]) -> list[int]:
 
 def _phone_sets(source: Dictionary, options: LangOptions) -> dict[str, list[list[str]]]:
     """The lines of the files in phones/, in the order that upstream numbers phones."""
-    silent, spoken = _flat(source.silence), _flat(source.nonsilence)
+    silent = _flat(source.silence)
+    spoken = _flat(source.nonsilence)
     speech_suffixes = list(POSITIONS) if options.position_dependent_phones else [""]
     silence_suffixes = ["", *POSITIONS] if options.position_dependent_phones else [""]
 
@@ -208,6 +209,8 @@ def _lexicon_arcs(lexicon: Sequence[Pronunciation], pause: list[str], pause_prob
         for phone in phones[:-1]:
             following = next(fresh_states)
             yield state, following, phone, word, cost
-            state, word, cost = following, "<eps>", 0.0
+            state = following
+            word = "<eps>"
+            cost = 0.0
         for target, exit_cost in ends.items():
             yield state, target, phones[-1], word, cost + exit_cost

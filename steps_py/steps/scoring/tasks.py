@@ -62,19 +62,22 @@ def find_paths(folder: Path, archive: Path, settings: list[Setting]) -> None:
 
 
 def _batches(archive: Path) -> Iterator[dict[str, Lattice]]:
-    batch, arcs = {}, 0
+    batch = {}
+    arcs = 0
     for key, lattice in read_lattices(archive):
         batch[key] = lattice
         arcs += len(lattice.words) + _ARCS_FOR_A_LATTICE
         if arcs >= _ARCS_AT_ONCE:
             yield batch
-            batch, arcs = {}, 0
+            batch = {}
+            arcs = 0
     if batch:
         yield batch
 
 
 def tally(folder: Path, path_folders: list[Path], job: Tally) -> None:
-    data, lang = DataDir(job.data), Lang(job.lang)
+    data = DataDir(job.data)
+    lang = Lang(job.lang)
     ignored = ignored_spellings(lang, job.ignored_words)
     references = reference_words(data, lang, ignored)
     found: Paths = {}
@@ -85,7 +88,9 @@ def tally(folder: Path, path_folders: list[Path], job: Tally) -> None:
         raise UserError(f"{job.decode} has no lattice for any utterance of {job.data}. Is it a decode of other data?")
 
     spelling = {number: word for word, number in lang.words.items()}
-    hypotheses, counts = {}, {}  # for each utterance, one for each setting
+    # for each utterance, one for each setting
+    hypotheses = {}
+    counts = {}
     for key, reference in references.items():
         paths, picks = found.get(key, ([()], [0] * len(job.settings)))
         distinct = [_words_of(path, spelling, ignored, lang) for path in paths]
@@ -203,7 +208,8 @@ class _Units:
         return np.bincount(units, list(values.values())).astype(int)
 
     def rate(self, errors: Mapping[str, int]) -> Rate:
-        pooled_errors, words = self.pooled(errors), self.pooled({key: self.words[key] for key in errors})
+        pooled_errors = self.pooled(errors)
+        words = self.pooled({key: self.words[key] for key in errors})
         low, high = rate_interval(pooled_errors, words)
         return Rate(int(pooled_errors.sum()), int(words.sum()), round(low, 2), round(high, 2))
 

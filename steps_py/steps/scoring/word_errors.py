@@ -79,7 +79,7 @@ def format_per_utterance(alignments: Mapping[str, Sequence[Pair]]) -> str:
 def read_per_utterance(decode_dir: Path) -> dict[str, Counts]:
     path = require(decode_dir / "scoring_kaldi/wer_details/per_utt", f"Score {decode_dir} first.")
     found = re.findall(r"^(\S+) #csid (\d+) (\d+) (\d+) (\d+)", read_text(path), re.MULTILINE)
-    return {key: Counts(*map(int, numbers)) for key, *numbers in found}
+    return {key: Counts(int(c), int(s), int(i), int(d)) for key, c, s, i, d in found}
 
 
 def format_per_speaker(counts: Mapping[str, Counts], speakers: Mapping[str, Sequence[str]]) -> str:
