@@ -14,7 +14,8 @@ from steps_py.kaldi.model_dir import read_info
 from steps_py.kaldi.network_files import read_description
 from steps_py.kaldi.tables import Table, read_scp
 
-GRAPH, UTTERANCE_GRAPHS = "HCLG.fst", "graphs.scp"
+GRAPH = "HCLG.fst"
+UTTERANCE_GRAPHS = "graphs.scp"
 GRAPHS_ARCHIVE = "graphs.ark"
 NOTHING_SAID = "<eps>"  # the key of the graph for utterances that have none of their own
 STALE = (GRAPH, UTTERANCE_GRAPHS, "words.txt", "phones.txt", "phones/silence.csl", "num_pdfs")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from steps_py.algorithms.arrays import Floats
 from steps_py.errors import UserError, require
@@ -13,6 +13,9 @@ from steps_py.kaldi.kept_pipeline import Entries, KeptPipeline
 from steps_py.kaldi.programs import Command
 from steps_py.recognition.batch import Batch, Features
 from steps_py.recognition.options import SearchOptions
+
+if TYPE_CHECKING:  # that module loads torch
+    from steps_py.algorithms.nnet.model import Quantity
 
 T = TypeVar("T")
 # Kaldi's compact lattices in binary form, by utterance.
@@ -120,6 +123,16 @@ class Scorer(LoadedStage):
     def lattices(self, batch: Batch, features: Features, search: "Search") -> Lattices:
         """For scorers that only one of Kaldi's own decoders can run."""
         return search.search(batch, features, self, self.scoring(batch, features), search.search_options)
+
+
+class ScorerWithOutputs(Scorer):
+    """A network, whose posteriors or inner layers can also be the features of another chain."""
+
+    def check_gives(self, quantity: "Quantity") -> None:
+        raise NotImplementedError
+
+    def outputs(self, frames: Floats, quantity: "Quantity") -> Iterable[Floats]:
+        raise NotImplementedError
 
 
 class Decoder(LoadedStage):

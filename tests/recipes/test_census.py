@@ -1,4 +1,5 @@
 import pytest
+from packing import assert_packs_alike
 from recipe_runs import copy_recipe, error_rates, run_recipe, sets_tuned_on_themselves
 
 
@@ -23,6 +24,16 @@ def test_model_compensation_helps(census):
     rates = error_rates(census, "test_seen")
     for system in ("model-pmc", "model-vts", "model-vps"):
         assert rates[system] < rates["cmn"], system
+
+
+@pytest.mark.parametrize("system", ["cmn", "cdcn", "vts", "vps", "model-pmc", "model-vts", "model-vps"])
+def test_each_system_packs_and_finds_the_same_words(census, system, tmp_path):
+    assert_packs_alike(census / f"exp/{system}/decode_test_seen", census / "data/test_seen", tmp_path / "system")
+
+
+def test_the_matched_system_packs_and_finds_the_same_words(census, tmp_path):
+    decode = census / "exp/matched-10dB/decode_test_white"
+    assert_packs_alike(decode, census / "data/matched/10/test_white", tmp_path / "system")
 
 
 def test_the_table_and_the_figures(census):

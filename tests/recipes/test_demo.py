@@ -6,6 +6,7 @@ import zipfile
 import pytest
 from helpers import ROOT, command, steps
 from kills import models_and_hypotheses, run_with_kills
+from packing import assert_packs_alike
 from recipe_runs import copy_recipe, result_rows, sets_tuned_on_themselves
 
 SMALL_DEMO = ["--voices", "10", "--utterances", "2", "--nj", "2", "--epochs", "1"]
@@ -42,6 +43,12 @@ def test_the_demo_prints_and_writes_its_table(demo):
     assert {row["system"] for row in table} == set(SYSTEMS.split())
     assert sets_tuned_on_themselves(demo) == {"dev_noisy", "array_dev"}
     assert "| multi+sat " in (demo / "output.txt").read_text()
+
+
+@pytest.mark.parametrize("system", SYSTEMS.split())
+def test_each_system_packs_and_finds_the_same_words(demo, system, tmp_path):
+    name = "array_test" if system.startswith(("ch5", "mask-mvdr")) else "test_noisy"
+    assert_packs_alike(demo / f"exp/{system}/decode_{name}", demo / "data" / name, tmp_path / "system")
 
 
 def test_the_wheel_has_nothing_that_a_run_made(demo):

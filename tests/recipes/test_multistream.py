@@ -1,5 +1,6 @@
 import pytest
 from helpers import rows, steps
+from packing import assert_packs_alike
 from recipe_runs import copy_recipe, error_rates, run_recipe, sets_tuned_on_themselves
 
 SYSTEMS = """
@@ -40,6 +41,11 @@ def test_every_system_is_scored_with_weights_from_dev(multistream):
 def test_every_system_recognises_clean_speech(multistream):
     clean = {row["system"]: float(row["Clean"]) for row in rows(multistream / "exp/report/conditions.csv")}
     assert {system: rate for system, rate in clean.items() if rate > 70} == {}
+
+
+@pytest.mark.parametrize("system", SYSTEMS.split())
+def test_each_system_packs_and_finds_the_same_words(multistream, system, tmp_path):
+    assert_packs_alike(multistream / f"exp/{system}/decode_test", multistream / "data/test", tmp_path / "system")
 
 
 def test_the_conditions_add_up_to_the_whole_set(multistream):

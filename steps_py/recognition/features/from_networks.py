@@ -12,7 +12,7 @@ from steps_py.kaldi.kept_pipeline import READ, WRITE
 from steps_py.recognition.batch import Batch, Features
 from steps_py.recognition.experts import ChosenExperts
 from steps_py.recognition.features.streams import side_by_side
-from steps_py.recognition.kinds import FeatureSource
+from steps_py.recognition.kinds import FeatureSource, ScorerWithOutputs
 
 # How unlikely a state is beyond this says nothing about the speech, but would rule the variance.
 _LEAST_POSTERIOR = 1e-6
@@ -22,10 +22,8 @@ class NetworkOutputs(FeatureSource):
     """Its input is a chain that ends in a network."""
 
     def load(self) -> None:
-        from steps_py.recognition.scorers.network import NetworkScorer
-
         network = self.input.scorer
-        if not isinstance(network, NetworkScorer):
+        if not isinstance(network, ScorerWithOutputs):
             raise UserError("only a network's outputs can be features")
         self._network = network
         self._quantity = self.entry.options["output"]

@@ -8,11 +8,11 @@ from steps_py.algorithms.arrays import Floats
 from steps_py.algorithms.devices import open_device
 from steps_py.algorithms.nnet.model import Quantity
 from steps_py.errors import UserError
-from steps_py.recognition.kinds import Scorer
+from steps_py.recognition.kinds import ScorerWithOutputs
 from steps_py.recognition.scorers.stored_model import load_model
 
 
-class NetworkScorer(Scorer):
+class NetworkScorer(ScorerWithOutputs):
     def load(self) -> None:
         device = open_device(self.loading.device)
         self._model, self._description = load_model(self.file("description").parent, device)
