@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 SECONDS_BETWEEN_LOGGED_UPDATES = 10
-
+_SECONDS_BETWEEN_DRAWINGS = 0.25
 
 _is_quiet = ContextVar("is_quiet", default=False)
 
@@ -44,11 +44,17 @@ def progress(title: str) -> Iterator[Callable[[str, int, int], None]]:
         from rich.markup import escape
         from rich.progress import Progress
 
-        with Progress(console=Console(stderr=True), transient=True, refresh_per_second=4) as bars:
+        # Without a thread that redraws it, so that local workers can start as copies of this process.
+        with Progress(console=Console(stderr=True), transient=True, auto_refresh=False) as bars:
             bar = bars.add_task(escape(title), total=None)
+            last_drawn = 0.0
 
             def move_bar(phase: str, done: int, total: int) -> None:
+                nonlocal last_drawn
                 bars.update(bar, description=escape(f"{title}: {phase}"), completed=done, total=total)
+                if time.monotonic() - last_drawn >= _SECONDS_BETWEEN_DRAWINGS:
+                    last_drawn = time.monotonic()
+                    bars.refresh()
 
             yield move_bar
         return

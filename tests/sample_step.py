@@ -1,10 +1,12 @@
 """A step whose tasks are shell commands: `python -m sample_step CMD OUT COMMAND...`."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
 
 from steps_py.cli.main import run_with_plain_errors
+from steps_py.jobs.array import thread_limits
 from steps_py.jobs.launcher import Jobs
 from steps_py.jobs.output import StepOutput
 from steps_py.jobs.step import open_step
@@ -20,6 +22,7 @@ def shell(folder: Path, command: str) -> int:
 def main():
     import sample_step  # under its importable name
 
+    os.environ |= thread_limits(1)  # as the steps-py command does
     cmd, out, *commands = sys.argv[1:]
     with open_step("sample", StepOutput(Path(out), "done"), {"commands": commands}, {}, Jobs(1, cmd)) as step:
         if step:

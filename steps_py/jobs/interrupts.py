@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType
 
-_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _deferred: list[list[int]] = []
 
 
@@ -21,7 +21,7 @@ def _handle(number: int, frame: FrameType | None) -> None:
 
 
 def unwind_on_signals() -> None:
-    for number in _SIGNALS:
+    for number in SIGNALS:
         is_under_nohup = number == signal.SIGHUP and signal.getsignal(number) == signal.SIG_IGN
         if not is_under_nohup:
             signal.signal(number, _handle)

@@ -5,16 +5,15 @@ import itertools
 import os
 import selectors
 import signal
-import subprocess
 from collections import deque
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from steps_py.errors import describe_exit
 from steps_py.files import to_json
-from steps_py.jobs import worker
 from steps_py.jobs.array import Ending, Resources
 from steps_py.jobs.task import Task
+from steps_py.jobs.worker_start import start_worker
 from steps_py.options import JOB_POSITION_VARIABLE
 
 
@@ -24,16 +23,15 @@ def usable_cores() -> int:
 
 class _Worker:
     def __init__(self, resources: Resources, position: int) -> None:
-        self.process = subprocess.Popen(
-            worker.COMMAND,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=os.environ | resources.environment() | {JOB_POSITION_VARIABLE: str(position)},
-            start_new_session=True,
-        )
-        assert self.process.stdin and self.process.stdout
-        self.requests = self.process.stdin
-        self.replies = self.process.stdout
+        their_requests, our_requests = os.pipe()
+        our_replies, their_replies = os.pipe()
+        self.requests = os.fdopen(our_requests, "wb")
+        self.replies = os.fdopen(our_replies, "rb")
+        try:
+            self.pid = start_worker(resources, {JOB_POSITION_VARIABLE: str(position)}, their_requests, their_replies)
+        finally:
+            os.close(their_requests)
+            os.close(their_replies)
 
     def send(self, task: Task) -> None:
         with contextlib.suppress(BrokenPipeError):  # a dead worker is noticed by its missing reply
@@ -41,12 +39,14 @@ class _Worker:
             self.requests.flush()
 
     def stop(self) -> int:
+        os.kill(self.pid, signal.SIGKILL)  # it may be too young to have a group
         with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(self.process.pid, signal.SIGKILL)
+            os.killpg(self.pid, signal.SIGKILL)
         with contextlib.suppress(BrokenPipeError):
             self.requests.close()
         self.replies.close()
-        return self.process.wait()
+        _, status = os.waitpid(self.pid, 0)
+        return os.waitstatus_to_exitcode(status)
 
 
 class LocalLauncher:

@@ -67,7 +67,8 @@ def _send_output_to(log: Path) -> None:
     os.environ[LOG_VARIABLE] = str(log)
 
 
-def _serve() -> None:
+def serve() -> None:
+    take_requested_gpus()
     # Tasks and their programs get other standard streams, so that they cannot disturb these two.
     requests = os.fdopen(os.dup(0), "rb")
     replies = os.dup(1)
@@ -90,6 +91,7 @@ def _serve() -> None:
 
 
 def _run_one(batch: Path, index: int) -> bool:
+    take_requested_gpus()
     deadline = time.monotonic() + SECONDS_FOR_LATE_FILES
     while not batch.exists() and time.monotonic() < deadline:
         time.sleep(1)
@@ -97,7 +99,6 @@ def _run_one(batch: Path, index: int) -> bool:
 
 
 if __name__ == "__main__":
-    take_requested_gpus()
     if len(sys.argv) == 1:
-        _serve()
+        serve()
     sys.exit(0 if _run_one(Path(sys.argv[1]), int(sys.argv[2])) else 1)

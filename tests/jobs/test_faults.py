@@ -183,3 +183,15 @@ def test_resources_reach_the_scheduler_and_work_goes_out_as_one_array(runner):
     runner.run(*[f"{alone} && {report} # {n}" for n in range(2)], options="--mem 1G --num-threads 2 --max-jobs-run 1")
     first, second = ((runner.folder / "out" / name).read_text() for name in "12")
     assert first == second and first.endswith(" 2 2\n")
+
+
+@pytest.mark.parametrize("runner", ["local"], indirect=True)
+@pytest.mark.parametrize(("threads", "started_as"), [(1, "sample_step"), (2, "steps_py.jobs.worker")])
+def test_a_worker_is_a_copy_of_the_submitter_unless_it_needs_other_limits(runner, threads, started_as):
+    commands = ["cat /proc/$PPID/cmdline", "echo $OMP_NUM_THREADS", "readlink /proc/$PPID/fd/* || true"]
+    runner.run(*commands, options=f"--num-threads {threads}")
+    command_line, limit, open_files = [(runner.folder / "out" / name).read_text() for name in "123"]
+    assert started_as in command_line.split("\0")
+    assert limit == f"{threads}\n"
+    [lock] = [name for name in open_files.splitlines() if name.endswith("lock")]
+    assert "/tasks/work.3-" in lock
