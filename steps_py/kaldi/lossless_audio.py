@@ -77,7 +77,8 @@ def open_lossless(stream: IO[bytes], is_pipe: bool) -> LosslessAudio | None:
     except soundfile.LibsndfileError:
         return None
     was_never_finished = file.frames in (0, _UNKNOWN_FRAMES) and not sizes
-    if file.subtype.startswith("MPEG") or was_never_finished:
+    # libsndfile cannot seek in the GSM 6.10 of voicemail.
+    if file.subtype.startswith("MPEG") or was_never_finished or not file.seekable():
         file.close()
         return None
     return LosslessAudio(file, header, sizes, is_pipe)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import IO
 
 _CHUNK_HEADER = struct.Struct("<4sI")
+_HEADER_BYTES = 36  # up to the end of the format
 _MOST_CHUNKS = 100
 _CHUNK_NAME = re.compile(rb"[\w ]{4}")
 # Taggers add these to any file, without making chunks of them.
@@ -26,7 +27,7 @@ class WavSizes:
 def read_wav_sizes(stream: IO[bytes]) -> WavSizes | None:
     """None unless the stream is WAV or RF64."""
     descriptor = stream.fileno()
-    header = os.pread(descriptor, 36, 0)
+    header = os.pread(descriptor, _HEADER_BYTES, 0)
     if header[:4] not in (b"RIFF", b"RF64") or header[8:12] != b"WAVE":
         return None
     file_size = os.fstat(descriptor).st_size
@@ -50,6 +51,8 @@ def read_wav_sizes(stream: IO[bytes]) -> WavSizes | None:
 def _audio_goes_on(descriptor: int, declared_end: int, file_size: int) -> bool:
     if file_size - declared_end <= _LONGEST_PADDING:
         return False
+    if _is_same_kind_of_wav(descriptor, declared_end):
+        return True
     # A chunk of odd size should be padded to an even one, but not every writer does so.
     for position in (declared_end, declared_end + declared_end % 2):
         following = os.pread(descriptor, _CHUNK_HEADER.size, position)
@@ -57,3 +60,12 @@ def _audio_goes_on(descriptor: int, declared_end: int, file_size: int) -> bool:
         if following.startswith(_TAG_STARTS) or (_CHUNK_NAME.fullmatch(name) and position + size <= file_size):
             return False
     return True
+
+
+def _is_same_kind_of_wav(descriptor: int, position: int) -> bool:
+    """As after `cat a.wav b.wav`. The second header then passes for a millisecond or two of sound."""
+    first = os.pread(descriptor, _HEADER_BYTES, 0)
+    second = os.pread(descriptor, _HEADER_BYTES, position)
+    # With wider samples, the header's length would shift the bytes of all that follow.
+    has_16_bits = first[12:16] == b"fmt " and first[34] == 16
+    return has_16_bits and second.startswith(b"RIFF") and second[8:] == first[8:]

@@ -151,3 +151,17 @@ def test_plain_wav_does_not_import_pyav(tmp_path):
     soundfile.write(tmp_path / "a.wav", SAMPLES, 16000)
     code = "import sys, steps_py.kaldi.audio as audio; audio.Recording('a.wav'); print('av' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path) == b"False\n"
+
+
+def test_voicemail_in_gsm(tmp_path):
+    soundfile.write(tmp_path / "message.wav", SAMPLES, 8000, "GSM610")
+    samples, rate = read(tmp_path / "message.wav")
+    assert rate == 8000
+    assert likeness(samples[0], SAMPLES) > 0.9
+
+
+def test_wav_files_that_were_joined_byte_by_byte(tmp_path):
+    (tmp_path / "joined.wav").write_bytes(2 * wav_bytes(SAMPLES, 16000))
+    samples, _ = read(tmp_path / "joined.wav")
+    assert 2 * len(SAMPLES) <= samples.shape[1] < 2 * len(SAMPLES) + 32
+    np.testing.assert_allclose(samples[0, -len(SAMPLES) :], SAMPLES, atol=1e-4)
