@@ -227,6 +227,8 @@ def publish_files(
 
 @contextmanager
 def locked(directory: Path) -> Iterator[None]:
+    if directory.is_file():
+        raise UserError(f"{directory} is a file. The last argument is the directory to write to.")
     (directory / records.FOLDER).mkdir(parents=True, exist_ok=True)
     with (directory / records.FOLDER / "lock").open("w") as lock:
         try:

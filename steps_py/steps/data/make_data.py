@@ -37,6 +37,8 @@ class MakeDataOptions:
 def make_data(audio_dir: Path, transcripts: Path | None, out: Path, options: MakeDataOptions, jobs: Jobs) -> None:
     if options.language and not options.normalise:
         raise UserError("--language has no effect without --normalise. Leave it out.")
+    if transcripts and transcripts.is_dir():
+        raise UserError(f"{transcripts} is a folder. Give one file of transcripts, or put each beside its recording.")
     root = require(audio_dir, "Give the folder that holds the audio.").absolute()
     folder = _scan_without_output(root, out)
     side_files = {} if transcripts else find_side_files(folder.recordings, folder.other_files)

@@ -37,8 +37,9 @@ class LangOptions:
 def prepare_lang(dict_dir: Path, oov: str, out: Path, options: LangOptions, jobs: Jobs) -> None:
     if all(entry.word != oov for entry in read_dictionary(dict_dir).lexicon):
         raise UserError(f"the OOV word {oov} is not in the lexicon of {dict_dir}. Add a line such as `{oov} SIL`.")
-    inputs = {"dict": content_digest(dict_dir / name for name in dictionary.FILES), "oov": oov}
-    with open_step("prepare-lang", StepOutput(out, "words.txt", STALE), options, inputs, jobs) as step:
+    files = [dict_dir / name for name in dictionary.FILES]
+    inputs = {"dict": content_digest(files), "oov": oov}
+    with open_step("prepare-lang", StepOutput(out, "words.txt", STALE, sources=files), options, inputs, jobs) as step:
         if step:
             step.keep_all(step.run_one("lang", call(build_lang, dict_dir, oov, options)).folder)
 
