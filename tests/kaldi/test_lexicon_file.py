@@ -28,8 +28,25 @@ def read(folder, content):
         ("<eps> 1 SIL\nA 1 1 s\nA 5e-2 4 a\n", [("A", "1 s", 1), ("A", "4 a", 0.05)]),
         ("ice cream\taj s\nit\t1\ti t\n", [("ice_cream", "aj s", 1), ("it", "i t", 1)]),
         (gzip.compress(b"A 1 0.2 1 1 a\n"), [("A", "a", 1)]),
+        ("A [A] a\nA(2) [A] 0.5 e\nEND [] sil\n", [("A", "a", 1), ("A", "e", 0.5), ("END", "sil", 1)]),
+        (";; notes\nWord\tPronunciation\nword\tw er d\n", [("word", "w er d", 1)]),
+        ('word,phones\nred,r eh d\n"1,000",th\n', [("red", "r eh d", 1), ("1,000", "th", 1)]),
+        ("red;0,5;r eh d\n", [("red", "r eh d", 0.5)]),
+        ('"red"\t"r eh d"\n', [("red", "r eh d", 1)]),
     ],
-    ids=["cmudict-0.7b", "cmudict.dict", "montreal", "lexiconp", "columns", "lexiconp_silprob"],
+    ids=[
+        "cmudict-0.7b",
+        "cmudict.dict",
+        "montreal",
+        "lexiconp",
+        "columns",
+        "lexiconp_silprob",
+        "htk",
+        "header",
+        "csv",
+        "semicolons",
+        "quoted",
+    ],
 )
 def test_formats(tmp_path, content, expected):
     assert read(tmp_path, content) == expected
@@ -40,6 +57,7 @@ def test_formats(tmp_path, content, expected):
     [
         ("A a\nB\n", "line 2: B has no phones"),
         ("A 0.5 0.5 a\n", "one probability before its phones, or four"),
+        ("one\t/wan/\n", "line 1: write the phones of one without slashes"),
         ("A -2.3 a\n", "above 0 and at most 1"),
         ("É e\n".encode("latin-1"), "line 1: not UTF-8"),
         (";;; nothing\n", "no pronunciations"),
