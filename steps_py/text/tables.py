@@ -2,14 +2,16 @@
 
 import csv
 import io
-from collections import Counter
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, takewhile
 
 MAX_CELL_CHARACTERS = 10_000_000
 _DELIMITERS = "\t|;,"
 _ROWS_TO_JUDGE_BY = 50
+_PATH = re.compile(r"[/\\]|\.\w+$")
+_FILE_HEADING = re.compile(r"file|path|audio|wav|clip|recording", re.IGNORECASE)
 
 Row = tuple[int, list[str]]  # the number of its first line, and its cells
 
@@ -66,13 +68,27 @@ def _quoted_rows(content: str, delimiter: str) -> list[Row]:
 
 
 def _name_column(rows: list[Row], is_recording: Callable[[str], bool]) -> int | None:
-    def naming_columns() -> Iterator[list[int]]:
-        for _, cells in rows:
-            columns = [column for column, text in enumerate(cells) if is_recording(text.strip())]
-            if columns and len(cells) > 1:
-                yield columns
+    """Where recordings are called 1.wav or yes.wav, row numbers, speakers and words can pass for their names too."""
+    names: dict[int, set[str]] = {}
+    naming_rows = (row for row in rows if _names_a_recording(row, is_recording))
+    for row in islice(naming_rows, _ROWS_TO_JUDGE_BY):
+        _, cells = row
+        for column in range(len(cells)):
+            if is_recording(cell(row, column)):
+                names.setdefault(column, set()).add(cell(row, column))
+    if not names:
+        return None
+    most_names = max(len(found) for found in names.values())
+    columns = [column for column in sorted(names) if 2 * len(names[column]) >= most_names]
+    with_paths = [column for column in columns if all(_PATH.search(name) for name in names[column])]
+    rows_above = list(takewhile(lambda row: not _names_a_recording(row, is_recording), rows))
+    header: Row = rows_above[-1] if rows_above else (0, [])
+    headed_as_files = [column for column in columns if _FILE_HEADING.search(cell(header, column))]
+    # The row numbers that pandas writes have no heading.
+    headed = [column for column in columns if cell(header, column)]
+    return max(with_paths or headed_as_files or headed or columns, key=lambda column: len(names[column]))
 
-    counts: Counter[int] = Counter()
-    for columns in islice(naming_columns(), _ROWS_TO_JUDGE_BY):
-        counts.update(columns)
-    return max(sorted(counts), key=lambda column: counts[column], default=None)
+
+def _names_a_recording(row: Row, is_recording: Callable[[str], bool]) -> bool:
+    _, cells = row
+    return len(cells) > 1 and any(is_recording(text.strip()) for text in cells)

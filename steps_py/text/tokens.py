@@ -22,8 +22,8 @@ _OPENING_QUOTE = regex.compile(r"(?<!\w)\u2018")
 _APOSTROPHE = regex.compile(r"[\u2018\u2019\u02bc]|(?<=\w)[`\u00b4](?=\w)")
 _DASH = regex.compile(r"--+|\u200b")  # and the space of no width
 _HYPHEN = regex.compile(r"[\u2010\u2011\u05be]")
-# Marks of direction and hyphenation, Arabic's stretching stroke, and the italics of subtitles.
-_UNSPOKEN = regex.compile(r"(?![\u200b-\u200d])\p{Cf}|[\u0640\ufe00-\ufe0f]|</?[ib]>")
+# Marks of direction and hyphenation, Arabic's stretching stroke, Armenian's marks within words, and subtitles' italics.
+_UNSPOKEN = regex.compile(r"(?![\u200b-\u200d])\p{Cf}|[\u0640\u055b\u055c\u055e\ufe00-\ufe0f]|</?[ib]>")
 # Ligatures and letters of other widths. NFKC on everything would also take Thai vowels apart.
 _PRESENTATION_FORMS = regex.compile(r"[\u0132\u0133\ufb00-\ufdff\ufe70-\ufefc\uff00-\uffef]+")
 

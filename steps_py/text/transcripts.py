@@ -9,14 +9,23 @@ from pathlib import Path
 from steps_py.console import warn
 from steps_py.errors import UserError, require
 from steps_py.files import read_text
+from steps_py.rounding import divide_up
 from steps_py.text.tables import RecordingTable, Row, cell, find_table
 
 # Headings without case, spaces and punctuation. Of several, the earliest here counts.
 _TEXT_HEADINGS = (
     *("normalizedtext", "normalisedtext", "textnormalized", "normalizedtranscription", "transcript", "transcription"),
     *("sentence", "text", "transcripts", "wrd", "words", "rawtranscription", "rawtext", "utterance", "prompt"),
+    *("transkript", "transkription", "transcripción", "transcrição", "trascrizione", "texte", "texto", "testo"),
+    *("tekst", "текст", "文本", "caption"),
 )
-_SPEAKER_HEADINGS = ("speakerid", "speaker", "speakername", "spkid", "spk", "clientid", "talker")
+_SPEAKER_HEADINGS = (
+    *("speakerid", "speaker", "speakername", "spkid", "spk", "clientid", "talker"),
+    *("sprecher", "locuteur", "hablante"),
+)
+# As Sphinx and sclite have it: the words, and then the name in brackets.
+_NAME_AT_THE_END = re.compile(r"(.*)\(([^()]+)\)\s*")
+_LETTERS = re.compile(r"[^\W\d]+")
 _MEASUREMENT = re.compile(r"-?\d+([.,:]\d+)+")
 
 
@@ -42,6 +51,9 @@ def read_transcripts(path: Path, is_recording: Callable[[str], bool]) -> Transcr
     matched_lines = len([line for line in lines if is_recording(line.name)])
     if matched_lines == len(lines) and "\t" not in content:
         return TranscriptFile(lines)
+    named_at_the_end = _lines_named_at_the_end(content)
+    if len([line for line in named_at_the_end if is_recording(line.name)]) > matched_lines:
+        return TranscriptFile(named_at_the_end)
     table = find_table(content, is_recording)
     # Plain lines also match the first column of a TSV, but would take all the others for words.
     if table and (len(table.matched) > matched_lines or (len(table.matched), table.delimiter) == (matched_lines, "\t")):
@@ -60,6 +72,17 @@ def _plain_lines(content: str, is_recording: Callable[[str], bool]) -> list[Tran
             name, *rest = line.split(None, 1)
             words = "".join(rest)
         transcripts.append(Transcript(number, name, words))
+    return transcripts
+
+
+def _lines_named_at_the_end(content: str) -> list[Transcript]:
+    """None of them unless all lines are so."""
+    transcripts = []
+    for number, line in enumerate(content.split("\n"), 1):
+        if match := _NAME_AT_THE_END.fullmatch(line):
+            transcripts.append(Transcript(number, match[2], match[1]))
+        elif line.strip():
+            return []
     return transcripts
 
 
@@ -113,7 +136,7 @@ def _text_column_by_content(path: Path, table: RecordingTable, speaker_column: i
     columns = _filled_columns(table.matched)
     columns = {column: cells for column, cells in columns.items() if column not in (table.name_column, speaker_column)}
     measurements = [column for column, cells in columns.items() if all(_MEASUREMENT.fullmatch(text) for text in cells)]
-    most_words = {column: max(len(text.split()) for text in cells) for column, cells in columns.items()}
+    most_words = {column: max(_count_words(text) for text in cells) for column, cells in columns.items()}
     candidates = sorted(columns.keys() - measurements)
     if not candidates and (speaker_column is not None or len(columns) > 1):
         raise UserError(f"{path} has no column of words. Add one, with the heading `text`.")
@@ -126,11 +149,14 @@ def _text_column_by_content(path: Path, table: RecordingTable, speaker_column: i
 
     phrases = [column for column in candidates if most_words[column] > 1]
     sentences = [column for column in candidates if most_words[column] > 2]
-    if table.delimiter == "|" and phrases:  # LJSpeech's last column has the numbers written out
+    if table.delimiter == "|" and len(phrases) == 1:
+        return phrases[0]
+    # LJSpeech and LibriTTS repeat each sentence, with its numbers written out.
+    if len(phrases) > 1 and _say_the_same(table.matched, phrases[-2], phrases[-1]):
         return phrases[-1]
     if len(sentences) == 1:
         chosen = sentences[0]
-    elif phrases == candidates[:1] or (measurements and not phrases):
+    elif phrases == candidates[:1] or (measurements and not phrases and _first_may_be_words(columns, candidates)):
         chosen = candidates[0]
     else:
         line, _ = table.matched[0]
@@ -140,6 +166,33 @@ def _text_column_by_content(path: Path, table: RecordingTable, speaker_column: i
         )
     warn(f"{path}: the words were taken from column {chosen + 1}. To choose another, give it the heading `text`.")
     return chosen
+
+
+def _count_words(text: str) -> int:
+    """In scripts without spaces, two characters count as a word."""
+    if text.isascii():
+        return len(text.split())
+    from steps_py.text.unspaced import characters_of
+
+    return max(len(text.split()), divide_up(len(characters_of(text)), 2))
+
+
+def _say_the_same(rows: list[Row], first_column: int, second_column: int) -> bool:
+    """Whether in most rows the two cells share half of their words, not counting numbers."""
+    alike = 0
+    for row in rows:
+        first = set(_LETTERS.findall(cell(row, first_column).casefold()))
+        second = set(_LETTERS.findall(cell(row, second_column).casefold()))
+        if second and 2 * len(first & second) >= min(len(first), len(second)):
+            alike += 1
+    return 2 * alike > len(rows)
+
+
+def _first_may_be_words(columns: dict[int, list[str]], candidates: list[int]) -> bool:
+    """Not if it has whole numbers, which may be sizes, or repeats itself more than another, as speakers do."""
+    first = columns[candidates[0]]
+    most_values = max(len(set(columns[column])) for column in candidates)
+    return len(set(first)) == most_values and not all(text.isdigit() for text in first)
 
 
 def _filled_columns(rows: list[Row]) -> dict[int, list[str]]:

@@ -103,3 +103,7 @@ def test_normalising_twice_or_another_unicode_form_changes_nothing():
 def test_a_long_row_of_initials_takes_no_quadratic_time():
     [words] = normalise(["a." * 20_000 + "bb"])
     assert words == [*["A"] * 20_000, "BB"]
+
+
+def test_an_armenian_question_mark_stands_inside_its_word():
+    assert normalise(["ինչպե՞ս"]) == [["ԻՆՉՊԵՍ"]]

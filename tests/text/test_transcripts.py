@@ -1,9 +1,11 @@
 import re
+from pathlib import Path
 
 import pytest
 from helpers import small_data, steps, table, write
 
 from steps_py.errors import UserError
+from steps_py.steps.data.transcript_matching import RecordingNames
 from steps_py.text.transcripts import read_transcripts
 
 NAMES = {"a", "b", "a.mp3", "b.mp3", "my a"}
@@ -30,6 +32,10 @@ LAYOUTS = {
     "speaker before the words": "a\talice\t{0}\nb\tbob\t{1}\n",
     "a note on some rows": "a\t{0}\nb\t{1}\tloud\n",
     "ljspeech": "a|Well, go on 1|{0}\nb|{1}|{1}\n",
+    "libritts": "a\tWell, go on 1\t{0}\nb\t{1}\t{1}\n",
+    "bars, and the speaker last": "a|{0}|Ann Lee\nb|{1}|Bob Li\n",
+    "german": "Datei;Sprecher;Transkript\na;Hans Peter Meier;{0}\nb;Eva;{1}\n",
+    "sphinx": "{0} (a)\n\n{1} (b)\n",
     "the id's heading is that of words": "utterance,words\na,{0}\nb,{1}\n",
     "common voice": "client_id\tpath\tsentence_id\tsentence\tvotes\tage\nf0\ta.mp3\t9\t{0}\t2\t\nf1\tb.mp3\t8\t{1}\n",
 }
@@ -50,6 +56,36 @@ def test_headings_in_another_language(tmp_path):
     assert rows[1:] == [("my a", "To je dům"), ("b", "Ano")]
 
 
+def test_sentences_without_spaces(tmp_path):
+    assert read(tmp_path, "a\tbob\t今天天气很好\t1.2\nb\teve\t再见\t2.0\n") == [("a", "今天天气很好"), ("b", "再见")]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        ",path,text\n0,1.wav,one\n1,0.wav,zero\n",
+        ",id,text\n0,1,one\n1,0,zero\n",
+        "number,file,text\n0,1,one\n1,0,zero\n",
+        "speaker,id,text\n1,1,one\n1,0,zero\n",
+        "text,id\none,1.wav\nzero,0.wav\n",
+    ],
+)
+def test_other_columns_that_look_like_names(tmp_path, content):
+    names = {"0", "1", "0.wav", "1.wav", "one", "zero"} if content.startswith("text") else {"0", "1", "0.wav", "1.wav"}
+    rows = read_transcripts(write(tmp_path, file=content) / "file", names.__contains__).transcripts
+    assert {row.name.removesuffix(".wav"): row.text for row in rows} == {"1": "one", "0": "zero"}
+
+
+def test_names_from_another_folder_or_before_a_conversion():
+    root = Path("/corpus/clips")
+    recording = root / "ann/1.wav"
+    names = RecordingNames(root, [recording])
+    for name in ("1.mp3", "clips/ann/1.wav", "../clips/ann/1", "C:\\old\\clips\\ann\\1.MP3"):
+        assert names.find(name) == [recording]
+    for name in ("bob/1.wav", "other/ann/1.wav", "1.5"):
+        assert names.find(name) == []
+
+
 def test_single_words_beside_a_duration(tmp_path, capsys):
     assert read(tmp_path, "a\tONE\talice\t3.2\nb\tTWO\talice\t2.5\n") == [("a", "ONE"), ("b", "TWO")]
     assert "column 2" in capsys.readouterr().err
@@ -59,6 +95,8 @@ def test_single_words_beside_a_duration(tmp_path, capsys):
     ("content", "message"),
     [
         ("a\tONE\talice\nb\tTWO\tbob\n", "line 1: any of the columns 2, 3"),
+        ("a\talice\tONE\t3.2\nb\talice\tTWO\t2.5\n", "line 1: any of the columns 2, 3"),
+        ("a\t16000\tONE\t3.2\nb\t24000\tTWO\t2.5\n", "line 1: any of the columns 2, 3"),
         ("file,speaker,seconds\na,Jan,3.2\n", "no column of words"),
         ("file,text,speaker\na,Yes,Jan\nb,Well, no,Jan\n", "line 3: 4 cells under 3 headings"),
     ],

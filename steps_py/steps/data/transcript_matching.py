@@ -1,11 +1,12 @@
 """Which recording a transcript belongs to, however its name is spelt."""
 
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
 from steps_py.errors import UserError, some
+from steps_py.kaldi.audio_folder import AUDIO_SUFFIXES
 from steps_py.kaldi.file_names import is_utf8, readable
 
 _SIDE_SUFFIXES = (".lab", ".txt")  # of two beside one recording, the later counts
@@ -23,13 +24,28 @@ class RecordingNames:
 
     def find(self, name: str) -> list[Path]:
         """The closest matches: several if the name is ambiguous."""
-        found = (
+        for spelling in self._spellings(name):
+            if found := self._look_up(spelling):
+                return sorted(found)
+        return []
+
+    def _spellings(self, name: str) -> Iterator[str]:
+        """A table may have been written in another folder, or before its audio was converted."""
+        yield name
+        _, is_under_root, inner = f"/{name}".replace("\\", "/").rpartition(f"/{self.root.name}/")
+        if is_under_root:
+            name = inner
+            yield name
+        if name.lower().endswith(AUDIO_SUFFIXES):
+            yield name.rpartition(".")[0]
+
+    def _look_up(self, name: str) -> set[Path]:
+        return (
             self._exact.get(name)
             or self._composed.get(_composed(name))
             or self._folded.get(_folded(name))
             or self._legacy.get(_ascii_part(name), set())
         )
-        return sorted(found)
 
     @cached_property
     def _composed(self) -> Index:
@@ -91,7 +107,11 @@ def match_transcripts(
             raise UserError(f"{place}: {name} already has another transcript. Keep one.")
     if not texts:
         example = readable(names.files[0].stem)
-        raise UserError(f"no line of {transcripts} starts with the name of an audio file, such as `{example} WORDS`.")
+        raise UserError(
+            f"no line of {transcripts} starts with the name of an audio file, such as `{example} WORDS`, "
+            f"and no column has such names. Names are those under {readable(names.root)}; "
+            "put a tab after one that has spaces."
+        )
     return texts, unmatched
 
 
