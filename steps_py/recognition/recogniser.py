@@ -1,5 +1,6 @@
 """A whole chain, loaded once: samples in, timed words out."""
 
+import os
 import tempfile
 import weakref
 from collections.abc import Iterator, Mapping
@@ -22,6 +23,8 @@ from steps_py.recognition.words import WordFinder
 # Whole speakers are gathered up to about the first size. One with more than the second is adapted to in parts.
 _USUAL_BATCH_SECONDS = 300
 _LARGEST_BATCH_SECONDS = 3600
+# The last utterance may take a batch past that size. Only a recording of hours takes it past this one.
+_LARGEST_PART_SECONDS = _LARGEST_BATCH_SECONDS + 2 * _USUAL_BATCH_SECONDS
 _SAMPLES_IN_MEMORY_BYTES = 64 << 20
 
 
@@ -30,12 +33,18 @@ class Recogniser:
 
     def __init__(self, chain: Chain, device: str = "auto") -> None:
         loader = Loader(device)
-        self.close = weakref.finalize(self, loader.close)
+        self._loader = loader
+        weakref.finalize(self, loader.close)
         self.word_finder = WordFinder(loader.chain(chain), loader)
         self.routes = find_routes(loader)
         stages = loader.stages.values()
-        self.labels = sorted({table for stage in stages for table in stage.labels})
+        self.labels: set[str] = set()  # the tables of a data directory that some stage looks for
+        for stage in stages:
+            self.labels.update(stage.labels)
         self._pools_by = next((stage.pools_by for stage in stages if stage.pools_by), None)
+
+    def close(self) -> None:
+        self._loader.close()
 
     def pool_of(self, labels: Mapping[str, str]) -> str:
         """Utterances of one pool are learned from together, so they should be added one after another."""
@@ -46,11 +55,23 @@ class Recogniser:
 
 @dataclass(frozen=True)
 class _Piece:
+    """A whole utterance, or a part of a long one."""
+
     utterance: str
-    start: float
-    seconds: float
+    name: str  # seeds the dither
+    first: int  # sample
+    last: int  # the sample after its end
+    rate: int
     labels: Mapping[str, str]
     clips: dict[str, Clip] = field(default_factory=dict)  # by route
+
+    @property
+    def start(self) -> float:
+        return self.first / self.rate
+
+    @property
+    def seconds(self) -> float:
+        return (self.last - self.first) / self.rate
 
 
 class Transcription:
@@ -64,7 +85,13 @@ class Transcription:
         self._waiting_seconds = 0.0
         self._pool = ""
         # The samples wait here, since a recording may be closed or too long to keep in memory.
-        self._spool = tempfile.SpooledTemporaryFile(_SAMPLES_IN_MEMORY_BYTES)  # noqa: SIM115 - closed by finish
+        self._spool = tempfile.SpooledTemporaryFile(_SAMPLES_IN_MEMORY_BYTES)  # noqa: SIM115 - closed by __exit__
+
+    def __enter__(self) -> "Transcription":
+        return self
+
+    def __exit__(self, *details: object) -> None:
+        self._spool.close()
 
     def make_room_for(self, labels: Mapping[str, str]) -> None:
         """To be called before `add`. It recognises what is waiting, if that is enough and the pool is complete."""
@@ -76,32 +103,27 @@ class Transcription:
 
     def add(self, key: str, audio: UtteranceAudio, labels: Mapping[str, str]) -> None:
         """`labels` has the speaker under utt2spk. A UserError concerns this utterance alone."""
-        pieces: dict[tuple[int, int], _Piece] = {}
-        for number, (name, route) in enumerate(self._recogniser.routes.items()):
+        pieces: list[_Piece] | None = None
+        for name, route in self._recogniser.routes.items():
             with route.follow(audio, self._channel) as (result, channel):
                 for extractor in route.extractors:
                     extractor.check(result.length, result.rate)
-                if number == 0:  # all routes are cut alike
-                    spans = cut_at_pauses(result, channel)
-                for position, (first, last) in enumerate(spans):
-                    samples = result.read(first, last)[channel]
-                    if number == 0 and samples.min() < samples.max():  # digital silence has no words
-                        pieces[first, last] = _Piece(key, first / result.rate, len(samples) / result.rate, labels)
-                    if (first, last) in pieces:
-                        own_name = audio.source.utterance + (f"!{position:06d}" if len(spans) > 1 else "")
-                        pieces[first, last].clips[name] = self._keep(own_name, samples, result.rate)
+                if pieces is None:  # the first route decides the cuts for all
+                    pieces = _pieces_of(key, result, channel, labels)
+                for piece in pieces:
+                    samples = result.read(piece.first, piece.last)[channel]
+                    piece.clips[name] = self._keep(piece.name, samples, result.rate)
         self._words[key] = []
-        self._waiting += pieces.values()
+        self._waiting += pieces or []
         self._waiting_seconds += audio.length / audio.rate
 
     def finish(self) -> dict[str, list[Word]]:
-        with self._spool:
-            self._recognise_waiting()
+        self._recognise_waiting()
         return self._words
 
     def _keep(self, name: str, samples: Floats, rate: int) -> Clip:
         content = samples.astype(np.float32).tobytes()
-        offset = self._spool.seek(0, 2)
+        offset = self._spool.seek(0, os.SEEK_END)
         self._spool.write(content)
         return Clip(name, rate, partial(self._read_kept, offset, len(content)))
 
@@ -120,7 +142,7 @@ class Transcription:
     def _recognise(self, pieces: list[_Piece]) -> None:
         # Users' ids need not suit Kaldi, so numbers stand in for them, in the same order.
         pieces = sorted(pieces, key=lambda piece: (piece.labels["utt2spk"], piece.utterance, piece.start))
-        speaker_numbers: Table = {}
+        speaker_numbers: Table = {}  # a speaker goes by the number of its first piece
         speakers: Table = {}
         labels: dict[str, Table] = {}
         clips: dict[str, dict[str, Clip]] = {}
@@ -140,12 +162,23 @@ class Transcription:
                 self._words[piece.utterance].append(timed)
 
 
+def _pieces_of(key: str, audio: UtteranceAudio, channel: int, labels: Mapping[str, str]) -> list[_Piece]:
+    """Digital silence is left out, since it has no words."""
+    spans = cut_at_pauses(audio, channel)
+    pieces = []
+    for position, (first, last) in enumerate(spans):
+        samples = audio.read(first, last)[channel]
+        if samples.min() < samples.max():
+            name = f"{key}!{position:06d}" if len(spans) > 1 else key
+            pieces.append(_Piece(key, name, first, last, audio.rate, labels))
+    return pieces
+
+
 def _in_parts(pieces: list[_Piece]) -> Iterator[list[_Piece]]:
-    """Only a recording of hours needs more than one."""
     part: list[_Piece] = []
     seconds = 0.0
     for piece in pieces:
-        if seconds >= _LARGEST_BATCH_SECONDS + 2 * _USUAL_BATCH_SECONDS:
+        if seconds >= _LARGEST_PART_SECONDS:
             yield part
             part = []
             seconds = 0.0

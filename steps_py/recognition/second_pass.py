@@ -1,7 +1,6 @@
 """A search in which each utterance has a graph of its own: the words that another system found, at its costs."""
 
 from dataclasses import replace
-from pathlib import Path
 
 from steps_py.files import converted
 from steps_py.kaldi.archives import read_entries
@@ -12,7 +11,7 @@ from steps_py.kaldi.utterance_graphs import GraphFiles, compile_utterance_graphs
 from steps_py.recognition.batch import Batch, Features
 from steps_py.recognition.kinds import Lattices, Scorer, Scoring, Search
 from steps_py.recognition.options import GraphOptions, SearchOptions
-from steps_py.recognition.search import longest, scored
+from steps_py.recognition.search import most_frames, score_utterance
 from steps_py.recognition.words import word_lattices
 
 # An utterance's own graph is small, and has no way around a stretch that fits badly.
@@ -28,7 +27,7 @@ class _SearchInOwnGraphs(Search):
         graphs = batch.once(self, lambda: self.graphs(batch))
         own = {key: graphs.get(key, graphs[NOTHING_SAID]) for key in features.frames}
         table = write_table(batch.new_folder() / UTTERANCE_GRAPHS, own)
-        return replace(options, beam=_BEAM_WIDENING * options.beam).flags(longest(features)), f"scp:{table}"
+        return replace(options, beam=_BEAM_WIDENING * options.beam).flags(most_frames(features)), f"scp:{table}"
 
     def search(
         self, batch: Batch, features: Features, scorer: Scorer, scoring: Scoring, options: SearchOptions
@@ -38,9 +37,9 @@ class _SearchInOwnGraphs(Search):
         decoder = ["latgen-faster-mapped", *flags, scorer.transitions, graphs, "ark,s,cs:-", "ark,scp:lat,lat.scp"]
         with Pipeline(decoder, feed=True, cwd=folder, may_find_nothing=True) as pipeline:
             for key in sorted(features.frames):
-                _, _, chunks = scored(key, features.frames[key], scorer, scoring)
+                utterance = score_utterance(key, features.frames[key], scorer, scoring)
                 pipeline.stdin.write(f"{key} ".encode())
-                pipeline.stdin.writelines(chunks)
+                pipeline.stdin.writelines(utterance.chunks)
         return read_entries(folder / "lat", folder / "lat.scp")
 
 
@@ -51,7 +50,9 @@ class SearchInLattices(_SearchInOwnGraphs):
         self.search_options = converted(self.entry.options["search"], SearchOptions)
         self._graph_options = converted(self.entry.options["graphs"], GraphOptions)
         self._first = self.input
-        self._files = GraphFiles(*(self.file(role) for role in ("tree", "model", "lexicon", "disambiguation")))
+        self._files = GraphFiles(
+            self.file("tree"), self.file("model"), self.file("lexicon"), self.file("disambiguation")
+        )
 
     def graphs(self, batch: Batch) -> Table:
         folder = batch.new_folder()
@@ -68,7 +69,7 @@ class SearchInStoredGraphs(_SearchInOwnGraphs):
 
     def load(self) -> None:
         self.search_options = self.options(SearchOptions)
-        table: Path = self.file("graphs")
+        table = self.file("graphs")
         self._graphs = read_scp(table, table.parent)
 
     def graphs(self, batch: Batch) -> Table:

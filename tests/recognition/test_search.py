@@ -43,9 +43,19 @@ def test_a_long_utterance_among_short_ones_gets_a_whole_lattice(tmp_path):
     assert [line.split() for line in (tmp_path / "best").read_text().splitlines()] == expected
 
 
-def test_a_scorer_that_gives_too_few_rows_is_named_and_not_waited_for(tmp_path):
-    with pytest.raises(ValueError, match="gave 99 rows of scores, not 100"):
-        decode(tmp_path, {"a": [50, 50]}, lambda key, frames: [frames[1:]])
+@pytest.mark.parametrize(
+    ("blocks", "cause"),
+    [
+        (lambda frames: [frames[1:]], "gave 99 rows of scores, not 100"),
+        (lambda frames: [frames] * 1000, "gave 100000 rows of scores, not 100"),
+        (lambda frames: frames, "must return a list of blocks"),
+        (lambda frames: [frames[:5], frames[5:, :1]], r"a block shaped \(95, 1\)"),
+        (lambda frames: [frames * np.nan], "NaN"),
+    ],
+)
+def test_a_faulty_scorer_is_named_and_not_waited_for(tmp_path, blocks, cause):
+    with pytest.raises(UserError, match=f"the scorer plain .*{cause}"):
+        decode(tmp_path, {"a": [50, 50]}, lambda key, frames: blocks(frames))
 
 
 def test_a_decoder_that_dies_says_why(tmp_path):

@@ -1,5 +1,7 @@
 import gc
 import os
+import pickle
+import shutil
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -45,7 +47,13 @@ def test_arrays_of_any_usual_kind_give_timed_words(system, clips):
     assert " ".join(word.text for word in words) == spoken
     assert 0.1 < words[0].start < 0.6 and words[0].duration > 0.1 and words[-1].start < len(samples) / 16000
     right = np.stack([np.zeros_like(samples), samples])
-    for other in ((samples * 32768).astype(np.int16), right, right.T, samples.tolist()):
+    for other in (
+        (samples * 32768).astype(np.int16),
+        (samples * 2**31).astype(np.int32),
+        right,
+        right.T,
+        samples.tolist(),
+    ):
         assert system.recognise(other, 16000) == words
     assert system.transcribe((resample(samples, 16000, 48000), 48000), samples, rate=16000) == {
         "0": spoken,
@@ -64,13 +72,51 @@ def test_digital_silence_has_no_words(system):
         (np.ones(8000), 0, "Hz"),
         (np.full(8000, np.nan), 16000, "not finite"),
         (np.ones((2, 2, 8000)), 16000, "one or two axes"),
-        (np.zeros(0), 16000, "one or two axes"),
+        (np.zeros(0), 16000, "no samples"),
+        ([[0.1, 0.2], [0.1]], 16000, "cannot be made into an array"),
+        (["a.wav", Path("b.wav")], None, "an argument of its own"),
+        (np.arange(8000, dtype=np.int32), 16000, "full scale"),
         (np.arange(10.0), 16000, "less than one frame"),
     ],
 )
 def test_bad_arrays_are_refused_by_name(system, samples, rate, cause):
     with pytest.raises(UserError, match=cause):
         system.transcribe(samples, rate=rate)
+
+
+def test_a_bad_array_leaves_the_words_of_the_rest(system, clips):
+    samples, spoken = clips[0]
+    with pytest.raises(UserError, match="1: the array has no samples") as caught:
+        system.transcribe(samples, samples[:0], rate=16000)
+    assert [word.text for word in caught.value.words["0"]] == spoken.split()
+
+
+def test_a_system_and_its_errors_can_be_sent_between_processes(system, clips):
+    samples, _ = clips[0]
+    with pickle.loads(pickle.dumps(system)) as copy, pytest.raises(UserError) as caught:
+        copy.transcribe((samples, 16000), "missing.wav")
+    error = pickle.loads(pickle.dumps(caught.value))
+    assert str(error) == str(caught.value) and error.words == {"0": system.recognise(samples, 16000)}
+
+
+def test_a_system_with_a_changed_or_missing_file_is_refused(packed, tmp_path):
+    copy = shutil.copytree(packed, tmp_path / "system")
+    [words] = copy.glob("*/words.txt")
+    words.write_text(words.read_text().replace("ONE", "ONF"))
+    with pytest.raises(UserError, match=r"words\.txt has changed since it was packed"):
+        steps_py.System(copy)
+    words.unlink()
+    with pytest.raises(UserError, match=r"words\.txt is missing\. Copy the whole system"):
+        steps_py.System(copy)
+
+
+def test_a_system_that_is_used_after_closing_can_be_closed_again(packed, clips):
+    before = child_processes()
+    system = steps_py.System(packed)
+    for _ in range(2):
+        with system:
+            assert system.recognise(clips[0][0], 16000)
+        assert child_processes() <= before
 
 
 def test_threads_get_what_one_thread_gets(system, clips):

@@ -106,8 +106,9 @@ class AdaptingGmm(_GmmByOwner):
             self.pools_by = self.settings.per
         self._first_pass = self.input
         self._adapter = Adapter(self.file("model"), self.file("phones"))
-        self._folder = tempfile.TemporaryDirectory(prefix="steps-py.")
-        self._tree = self.regression_tree(Path(self._folder.name))
+        # The tree is kept in memory, since a folder would be left behind by a worker process that is simply ended.
+        with tempfile.TemporaryDirectory(prefix="steps-py.") as folder:
+            self._tree = self.regression_tree(Path(folder)).read_bytes()
 
     def adaptations(self, batch: Batch, features: Features) -> dict[str, Path]:
         lattices = self._first_pass.lattices(batch)
@@ -121,11 +122,14 @@ class AdaptingGmm(_GmmByOwner):
         observations = Observations(read_scp(folder / "feats.scp", folder), read_scp(folder / "post.scp", folder))
 
         owners = self.owners(batch)
+        # Owners' names need not suit a file, so numbers stand in for them.
         numbers = {owner: f"{number:07d}" for number, owner in enumerate(sorted(set(owners.values())))}
+        number_of = {key: numbers[owner] for key, owner in owners.items()}
         members: dict[str, list[str]] = {}
         for key in observations.posteriors:
-            members.setdefault(numbers[owners[key]], []).append(key)
+            members.setdefault(number_of[key], []).append(key)
         by_owner = {number: observations.of(keys) for number, keys in members.items()}
-        estimates = self._adapter.estimate(folder, self._tree, by_owner, self.settings)
+        (folder / TREE).write_bytes(self._tree)
+        estimates = self._adapter.estimate(folder, folder / TREE, by_owner, self.settings)
         files = {number: folder / estimate.file for number, estimate in estimates.items()}
-        return {key: files[numbers[owners[key]]] for key in features.frames if numbers[owners[key]] in files}
+        return {key: files[number_of[key]] for key in features.frames if number_of[key] in files}

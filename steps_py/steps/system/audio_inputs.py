@@ -10,9 +10,10 @@ from steps_py.steps.data.transcript_matching import find_side_files
 
 
 def sort_inputs(inputs: Sequence[Path]) -> tuple[list[Path], dict[str, Path], list[str]]:
-    """The data directories; then all else, as `find_recordings` gives it."""
+    """The data directories, the audio files by id, and a line for each input that cannot be read."""
     directories = [path for path in inputs if (path / "utt2spk").exists()]
-    return directories, *find_recordings([path for path in inputs if path not in directories])
+    files, problems = find_recordings([path for path in inputs if path not in directories])
+    return directories, files, problems
 
 
 def find_recordings(inputs: Sequence[Path]) -> tuple[dict[str, Path], list[str]]:
@@ -37,7 +38,7 @@ def find_recordings(inputs: Sequence[Path]) -> tuple[dict[str, Path], list[str]]
         else:
             problems.append(f"{readable(path)} is missing")
 
-    # One file may have been named in two ways, or by a link.
+    # One file may have been named in two ways, or by a link. In reversed order, its first name is the one that stays.
     files = {path.resolve(): path for path in reversed(short_names)}.values()
     counts = Counter(_as_id(short_names[path]) for path in files)
     proposed = {}

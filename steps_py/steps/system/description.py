@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from steps_py.errors import require
+from steps_py.errors import UserError, require, some
 from steps_py.files import read_versioned
 from steps_py.kaldi import chain as chains
 from steps_py.kaldi.chain import Chain, read_chain
@@ -11,6 +11,7 @@ from steps_py.kaldi.chain import Chain, read_chain
 FILE = "system.json"
 VERSION = 2
 _CURE = "Give an output of `steps-py pack`."
+_CURE_OF_DAMAGE = "Copy the whole system again, or pack it again."
 
 
 @dataclass(frozen=True)
@@ -26,4 +27,15 @@ def read_system(directory: Path) -> Chain:
 
         return chain_of_version_1(directory / FILE)
     require(directory / chains.FILE, _CURE)
-    return read_chain(directory)
+    chain = read_chain(directory)
+    _check_files(chain)
+    return chain
+
+
+def _check_files(chain: Chain) -> None:
+    """A file that was cut short or swapped might still load, and would then give wrong words."""
+    for stage in chain.all_stages():
+        for path in stage.files.values():
+            require(Path(path), _CURE_OF_DAMAGE)
+    if changed := chain.changed_files():
+        raise UserError(f"{some(changed)} has changed since it was packed. {_CURE_OF_DAMAGE}")

@@ -10,8 +10,18 @@ class IncompleteError(UserError):
     """Some of the audio could not be used. `words` has the timed words of the rest."""
 
     def __init__(self, problems: list[str], words: dict[str, list[Word]]) -> None:
-        super().__init__("\n  ".join([f"{len(words)} transcribed, {len(problems)} left out:", *problems]))
+        # With its own arguments as `args`, the error can be pickled, and so sent back from a worker process.
+        super().__init__(problems, words)
+        self.problems = problems
         self.words = words
+
+    def __str__(self) -> str:
+        return "\n  ".join([f"{len(self.words)} transcribed, {len(self.problems)} left out:", *self.problems])
+
+
+def refuse_repeated_ids(repeated: list[str]) -> None:
+    if repeated:
+        raise UserError(f"several inputs have the id {some(repeated)}. Transcribe them one by one.")
 
 
 @dataclass
@@ -21,14 +31,14 @@ class Transcripts:
     warnings: list[str] = field(default_factory=list)
 
     def add(self, other: "Transcripts") -> None:
-        if repeated := sorted(self.words.keys() & other.words.keys()):
-            raise UserError(f"several inputs have the id {some(repeated)}. Transcribe them one by one.")
+        refuse_repeated_ids(sorted(self.words.keys() & other.words.keys()))
         self.words |= other.words
         self.problems += other.problems
         self.warnings += other.warnings
 
-    def complete_words(self) -> dict[str, list[Word]]:
-        words = dict(sorted(self.words.items()))
+    def require_complete(self) -> None:
         if self.problems:
-            raise IncompleteError(self.problems, words)
-        return words
+            raise IncompleteError(self.problems, self.sorted_words())
+
+    def sorted_words(self) -> dict[str, list[Word]]:
+        return dict(sorted(self.words.items()))

@@ -31,7 +31,7 @@ def pack(decodes: Sequence[Path], out: Path) -> None:
 
     chain = chain_of_decode(best)
     places = _places_in_system(chain)
-    packed = chain.with_paths(places.__getitem__)
+    packed = chain.with_paths(lambda path: places[path])
     description = SystemDescription(results[best].system)
     output = StepOutput(out, FILE, sources=[*decodes, *places])
     inputs = {"description": digest([description, packed])}
@@ -46,7 +46,7 @@ def pack(decodes: Sequence[Path], out: Path) -> None:
 
 
 def _places_in_system(chain: Chain) -> dict[str, str]:
-    """Files that lay side by side stay so, in a folder that is named after the one they came from."""
+    """Where each file goes. Those from one folder stay together, in a numbered folder that is named after it."""
     folders: dict[Path, str] = {}
     places = {}
     for stage in chain.all_stages():

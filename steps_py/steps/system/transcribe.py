@@ -25,12 +25,14 @@ class TranscribeOptions(Device):
 
 
 def print_transcripts(directory: Path, inputs: Sequence[Path], options: TranscribeOptions, jobs: Jobs) -> None:
-    read_system(directory)  # a wrong path is refused before any job starts
+    read_system(directory)  # a wrong path or a damaged system is refused before any job starts
     directories, files, problems = sort_inputs(inputs)
     locations = {key: location_of(path) for key, path in files.items()}
     data = [DataDir(path) for path in directories]
     utterances = len(files) + sum(len(one.utterances) for one in data)
-    speakers = utterances if options.ignore_speakers else len(files) + sum(len(one.speakers) for one in data)
+    speakers = len(files) + sum(len(one.speakers) for one in data)
+    if options.ignore_speakers:
+        speakers = utterances
     count = min(jobs.nj, speakers)
 
     transcripts = Transcripts(problems=problems)
@@ -42,13 +44,13 @@ def print_transcripts(directory: Path, inputs: Sequence[Path], options: Transcri
             transcripts.add(share)
 
     warn_all(transcripts.warnings)
-    for key, words in sorted(transcripts.words.items()):
+    for key, words in transcripts.sorted_words().items():
         if options.format == "text":
             print(key, *(word.text for word in words))
         else:
             for word in words:
                 print(f"{key} 1 {word.start:.2f} {word.duration:.2f} {word.text}")
-    transcripts.complete_words()
+    transcripts.require_complete()
 
 
 def transcribe_share(
@@ -60,6 +62,7 @@ def transcribe_share(
     job: int,
     jobs: int,
 ) -> Transcripts:
+    """One job. Every task is given a folder, but this one writes nothing."""
     from steps_py.steps.system.system import System
 
     with System(directory, options.device, options.channel) as system:

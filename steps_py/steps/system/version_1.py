@@ -24,7 +24,7 @@ class _Member:
     search: Stage
     adaptation: Stage | None
     setting: Setting
-    guide: "_Member | None" = None  # a first system, in whose lattices this one searches
+    guide: "_Member | None" = None  # the stored name for a first system, in whose lattices this one searches
     graph_options: Stage | None = None
 
 
@@ -52,9 +52,8 @@ def _chain_of(member: _Member, directory: Path) -> Chain:
     lang = Lang(directory / member.graph)
     options = converted(member.search.options, DecodeOptions)
 
-    chain = entries.with_own_adaptation(
-        entries.with_model(Chain(audio, [member.features]), model), model, lang, options
-    )
+    unadapted = entries.with_model(Chain(audio, [member.features]), model)
+    chain = entries.with_own_adaptation(unadapted, model, lang, options)
     if member.guide and member.graph_options:
         graph_options = converted(member.graph_options.options, GraphOptions)
         decoder = entries.second_pass_entry(lang, model, options, graph_options, _chain_of(member.guide, directory))
