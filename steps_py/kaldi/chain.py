@@ -15,6 +15,7 @@ from steps_py.jobs.file_digests import file_digests
 
 FILE = "chain.json"
 VERSION = 2
+_DIGEST_LENGTH = 16
 # Options of make-feats that say how audio is read and features are stored. A model takes features with any.
 READING_OPTIONS = ("channel", "dither", "allow_downsample", "allow_upsample", "compress")
 
@@ -51,7 +52,7 @@ class Stage:
             if found:
                 # A file that is a link keeps its own name and neighbours.
                 paths[role] = str(path.parent.resolve() / path.name)
-                digests[role] = found[:16]
+                digests[role] = found[:_DIGEST_LENGTH]
         return Stage(name, converted(options or {}, dict), paths, digests, list(inputs))
 
     def as_incomplete(self) -> "Stage":
@@ -102,15 +103,17 @@ class Chain:
             features=[changed(stage) for stage in self.features],
             feature_stages=[changed(stage) for stage in self.feature_stages],
             adaptation=[changed(stage) for stage in self.adaptation],
-            scorer=self.scorer and changed(self.scorer),
-            decoder=self.decoder and changed(self.decoder),
+            scorer=changed(self.scorer) if self.scorer else None,
+            decoder=changed(self.decoder) if self.decoder else None,
             passes=[changed(stage) for stage in self.passes],
         )
 
     def all_stages(self) -> Iterator[Stage]:
         """Its own, and those of the chains that they take."""
-        own = [*self.audio, *self.features, *self.feature_stages, *self.adaptation, self.scorer, self.decoder]
-        for stage in filter(None, [*own, *self.passes]):
+        before_scorer = [*self.audio, *self.features, *self.feature_stages, *self.adaptation]
+        for stage in [*before_scorer, self.scorer, self.decoder, *self.passes]:
+            if stage is None:
+                continue
             yield stage
             for chain in stage.inputs:
                 yield from chain.all_stages()
@@ -119,10 +122,15 @@ class Chain:
         """The files that are no longer what the stages were used with. Those that are gone are not among them."""
         expected = set()
         for stage in self.all_stages():
-            expected |= {(path, stage.digests[role]) for role, path in stage.files.items() if role in stage.digests}
+            for role, path in stage.files.items():
+                if role in stage.digests:
+                    expected.add((path, stage.digests[role]))
         listed = sorted(expected)
-        found = file_digests([path for path, _ in listed])
-        return [path for (path, then), now in zip(listed, found, strict=True) if now and not now.startswith(then)]
+        changed = []
+        for (path, recorded), current in zip(listed, file_digests([path for path, _ in listed]), strict=True):
+            if current and not current.startswith(recorded):
+                changed.append(path)
+        return changed
 
 
 def read_chain(directory: Path) -> Chain:
@@ -136,7 +144,7 @@ def read_chain(directory: Path) -> Chain:
 
 
 def _from_version_1(chain: Chain) -> Chain:
-    """Its version stays 1, since a decode's chain needs more than this."""
+    """Only the stages up to the features are converted. The version stays 1, and `chain_of_decode` does the rest."""
     stages = []
     for stage in chain.feature_stages:
         if stage.name == "compensate" and chain.features:
@@ -147,7 +155,7 @@ def _from_version_1(chain: Chain) -> Chain:
 
 
 def _features_of_version_1(features: list[Stage]) -> list[Stage]:
-    """It left out the front ends and the compensation of pasted streams, and all that came before a network."""
+    """Version 1 left out the front ends and the compensation of pasted streams, and all that came before a network."""
     if len(features) > 1:
         return [Stage("paste", inputs=[Chain(features=[stream]) for stream in features]).as_incomplete()]
     return [stage.as_incomplete() if stage.name in ("nnet", "tandem") else stage for stage in features]
@@ -167,11 +175,14 @@ def streams_of(features: list[Stage]) -> list[Stage]:
     """The features that stand side by side, with pasted ones taken apart. Empty if any is of unknown origin."""
     streams = []
     for stage in features:
-        parts = [streams_of(chain.features) for chain in stage.inputs] if stage.name == "paste" else [[stage]]
-        if not all(parts):
-            return []
-        for part in parts:
-            streams += part
+        if stage.name != "paste":
+            streams.append(stage)
+            continue
+        for chain in stage.inputs:
+            pasted = streams_of(chain.features)
+            if not pasted:
+                return []
+            streams += pasted
     return streams
 
 

@@ -24,7 +24,7 @@ Entries = dict[str, bytes]
 
 
 class KeptPipeline:
-    """Programs that turn each entry of an archive into at most one entry. Each thread gets copies of its own."""
+    """Programs that turn each entry of an archive into at most one entry. Threads that overlap get a copy each."""
 
     def __init__(self, *commands: Command) -> None:
         self._commands = commands
@@ -58,11 +58,11 @@ class KeptPipeline:
         with self._lock:
             while self._idle:
                 running = self._idle.pop()
-                if running.owner != os.getpid():
+                if running.owner_pid != os.getpid():
                     continue  # after a fork they are the parent's
                 if running.is_alive():
                     return running
-                running.stop()  # as after Ctrl-C, which reaches them too
+                running.stop()  # they have died, as by a Ctrl-C that was meant for Python
         return None
 
 
@@ -73,13 +73,16 @@ def _pieces_of(entries: Iterable[tuple[str, Iterable[bytes]]]) -> Iterator[Piece
 
 
 class _Running:
-    """Keys get a random mark before them. It shows where entries begin, so no format needs to be understood."""
+    """One running copy of the programs.
+
+    Keys get a random mark before them. It shows where entries begin, so no format needs to be understood.
+    """
 
     def __init__(self, commands: Iterable[Command]) -> None:
         self._pipeline = Pipeline(*commands, feed=True, stdout=subprocess.PIPE)
-        self.owner = os.getpid()
+        self.owner_pid = os.getpid()
         self._mark = secrets.token_hex(12).encode()
-        self._end = self._mark + b"." + self._mark + b" "
+        self._probe_key = self._mark + b"." + self._mark + b" "
         self._output = bytearray()
         self._has_ended = False
         self._arrived = threading.Condition()
@@ -114,18 +117,18 @@ class _Running:
         return results
 
     def _marked(self, key: str) -> bytes:
-        return self._end if key == PROBE_KEY else self._mark + key.encode() + b" "
+        return self._probe_key if key == PROBE_KEY else self._mark + key.encode() + b" "
 
     def _output_up_to_probe(self) -> bytes:
         with self._arrived:
             searched = 0
-            while (position := self._output.find(self._end, searched)) < 0:
+            while (position := self._output.find(self._probe_key, searched)) < 0:
                 if self._has_ended:
                     raise BrokenPipeError
-                searched = max(0, len(self._output) - len(self._end))
+                searched = max(0, len(self._output) - len(self._probe_key))
                 self._arrived.wait()
             output = bytes(self._output[:position])
-            del self._output[: position + len(self._end)]
+            del self._output[: position + len(self._probe_key)]
         return output
 
     def abandon(self, error: BaseException) -> None:

@@ -55,7 +55,7 @@ class LoadedStage:
 
     # Tables of a data directory that the stage looks for in a batch's labels.
     labels: tuple[str, ...] = ()
-    # The one among them whose values group the utterances that the stage learns from together.
+    # If the stage learns from other groups of utterances than speakers: the table that gives them, or "all".
     pools_by: str | None = None
 
     def __init__(self, entry: Stage, loading: Loading) -> None:
@@ -104,7 +104,7 @@ class TransformSource(LoadedStage):
 class Scorer(LoadedStage):
     """Most scorers need only `load` and `scores`."""
 
-    subsampling = 1  # frames for each output
+    subsampling = 1  # input frames for each row of scores
     needs_whole_speakers = False  # if not, a speaker's utterances may go to different jobs
 
     @property
@@ -117,11 +117,11 @@ class Scorer(LoadedStage):
         raise NotImplementedError
 
     def scoring(self, batch: Batch, features: Features) -> Scoring:
-        """For scorers that look at the whole batch first."""
+        """Override this, in place of `scores`, to look at the whole batch first."""
         return lambda key, frames: self.scores(frames)
 
     def lattices(self, batch: Batch, features: Features, search: "Search") -> Lattices:
-        """For scorers that only one of Kaldi's own decoders can run."""
+        """Override this to change the search's options, or to run one of Kaldi's own decoders."""
         return search.search(batch, features, self, self.scoring(batch, features), search.search_options)
 
 

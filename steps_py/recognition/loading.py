@@ -26,6 +26,8 @@ from steps_py.recognition.stages import STAGES
 from steps_py.user_classes import installed_class
 
 S = TypeVar("S", bound=LoadedStage)
+# For a chain whose decode was not scored.
+_UNTUNED_SETTING = Setting(lm_weight=10, penalty=0.0)
 
 
 class Loader:
@@ -60,6 +62,12 @@ class Loader:
         for pipeline in list(self._pipelines.values()):
             pipeline.close()
 
+    def unload(self) -> None:
+        """Stages refer back to their loader, so their models would otherwise wait for a rare garbage collection."""
+        self.close()
+        self.stages.clear()
+        self.chains.clear()
+
     def __enter__(self) -> "Loader":
         return self
 
@@ -73,10 +81,11 @@ class LoadedChain:
     def __init__(self, chain: Chain, loader: Loader) -> None:
         if any(stage.is_incomplete for stage in chain.all_stages()):
             raise UserError("release 0.1.0 did not write down all that went into it")
-        if not chain.features and (chain.scorer or not chain.decoder):
+        only_combines = chain.decoder and not chain.scorer  # its inputs have the features
+        if not chain.features and not only_combines:
             raise UserError("another tool made some of its features or lattices, so it is not known how")
         self.description = chain
-        self.setting = chain.setting or Setting(10, 0.0)
+        self.setting = chain.setting or _UNTUNED_SETTING
         self.sources = [loader.stage(entry, FeatureSource) for entry in chain.features]
         self._feature_stages = [loader.stage(entry, FeatureStage) for entry in chain.feature_stages]
         self._adaptation = loader.stage(chain.adaptation[-1], TransformSource) if chain.adaptation else None

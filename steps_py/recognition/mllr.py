@@ -85,7 +85,10 @@ class Adapter:
                 waiting.append((frames[times], self._pdfs[transitions], weights))
                 waiting_posteriors += len(times)
                 if waiting_posteriors > _POSTERIORS_AT_ONCE or key == last_key:
-                    statistics.add(gaussians, *(np.concatenate(column) for column in zip(*waiting, strict=True)))
+                    all_frames, all_pdfs, all_weights = zip(*waiting, strict=True)
+                    statistics.add(
+                        gaussians, np.concatenate(all_frames), np.concatenate(all_pdfs), np.concatenate(all_weights)
+                    )
                     waiting = []
                     waiting_posteriors = 0
         return statistics

@@ -34,7 +34,7 @@ class Recogniser:
     def __init__(self, chain: Chain, device: str = "auto") -> None:
         loader = Loader(device)
         self._loader = loader
-        weakref.finalize(self, loader.close)
+        weakref.finalize(self, loader.unload)
         self.word_finder = WordFinder(loader.chain(chain), loader)
         self.routes = find_routes(loader)
         stages = loader.stages.values()
@@ -103,18 +103,21 @@ class Transcription:
 
     def add(self, key: str, audio: UtteranceAudio, labels: Mapping[str, str]) -> None:
         """`labels` has the speaker under utt2spk. A UserError concerns this utterance alone."""
-        pieces: list[_Piece] | None = None
-        for name, route in self._recogniser.routes.items():
+        pieces: list[_Piece] = []
+        for number, (route_name, route) in enumerate(self._recogniser.routes.items()):
             with route.follow(audio, self._channel) as (result, channel):
                 for extractor in route.extractors:
                     extractor.check(result.length, result.rate)
-                if pieces is None:  # the first route decides the cuts for all
-                    pieces = _pieces_of(key, result, channel, labels)
-                for piece in pieces:
-                    samples = result.read(piece.first, piece.last)[channel]
-                    piece.clips[name] = self._keep(piece.name, samples, result.rate)
+                if number == 0:  # the first route decides the cuts for all
+                    for piece, samples in _cut(key, result, channel, labels):
+                        piece.clips[route_name] = self._keep(piece.name, samples, result.rate)
+                        pieces.append(piece)
+                else:
+                    for piece in pieces:
+                        samples = result.read(piece.first, piece.last)[channel]
+                        piece.clips[route_name] = self._keep(piece.name, samples, result.rate)
         self._words[key] = []
-        self._waiting += pieces or []
+        self._waiting += pieces
         self._waiting_seconds += audio.length / audio.rate
 
     def finish(self) -> dict[str, list[Word]]:
@@ -162,16 +165,14 @@ class Transcription:
                 self._words[piece.utterance].append(timed)
 
 
-def _pieces_of(key: str, audio: UtteranceAudio, channel: int, labels: Mapping[str, str]) -> list[_Piece]:
-    """Digital silence is left out, since it has no words."""
+def _cut(key: str, audio: UtteranceAudio, channel: int, labels: Mapping[str, str]) -> Iterator[tuple[_Piece, Floats]]:
+    """The pieces with their samples. Digital silence is left out, since it has no words."""
     spans = cut_at_pauses(audio, channel)
-    pieces = []
     for position, (first, last) in enumerate(spans):
         samples = audio.read(first, last)[channel]
         if samples.min() < samples.max():
             name = f"{key}!{position:06d}" if len(spans) > 1 else key
-            pieces.append(_Piece(key, name, first, last, audio.rate, labels))
-    return pieces
+            yield _Piece(key, name, first, last, audio.rate, labels), samples
 
 
 def _in_parts(pieces: list[_Piece]) -> Iterator[list[_Piece]]:

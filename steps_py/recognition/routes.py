@@ -53,8 +53,9 @@ def find_routes(loader: Loader) -> dict[str, Route]:
                 continue
             if name not in routes:
                 entries = chain.description.audio
-                channel = (entries[0] if entries else source.entry).options.get("channel")
+                first_stage = entries[0] if entries else source.entry
+                channel = first_stage.options.get("channel")
                 front_ends = [loader.stage(entry, FrontEndStage) for entry in entries]
-                routes[name] = Route(front_ends, None if channel == -1 else channel)
+                routes[name] = Route(front_ends, None if channel == -1 else channel)  # Kaldi's -1 names no channel
             routes[name].extractors.append(source)
     return routes

@@ -29,6 +29,7 @@ class Fmllr(TransformSource):
         return self.estimate(batch, chain, Features({key: frames[key] for key in sample}))
 
     def estimate(self, batch: Batch, chain: RunningChain, unadapted: Features) -> Matrices:
+        """From all these utterances, where `transforms` takes a sample of each speaker's."""
         search = chain.decoder
         assert isinstance(search, Search)
         folder = batch.folder_with_speakers(unadapted.frames)
@@ -80,6 +81,7 @@ class StoredTransforms(TransformSource):
         self._known = read_transforms([self.file(role) for role in self.entry.files])
 
     def transforms(self, batch: Batch, chain: RunningChain) -> Matrices:
+        # A batch's speakers may be numbers that stand in for the true names, which are in its labels.
         names = {speaker: batch.labels["utt2spk"][key] for key, speaker in batch.speakers.items()}
         found = {speaker: self._known[name] for speaker, name in names.items() if name in self._known}
         if len(found) == len(names):
@@ -97,7 +99,8 @@ def read_transforms(archives: list[Path]) -> Matrices:
 def transformed(batch: Batch, features: Features, transforms: Matrices) -> Features:
     folder = batch.folder_with_speakers(features.frames)
     archive = write_matrices(folder / "feats", features.frames)
-    return Features(matrices_from(by_speaker(folder, write_matrices(folder / "trans", transforms), f"ark:{archive}")))
+    transforms_archive = write_matrices(folder / "trans", transforms)
+    return Features(matrices_from(by_speaker(folder, transforms_archive, f"ark:{archive}")))
 
 
 def _identities(batch: Batch, features: Features) -> Matrices:

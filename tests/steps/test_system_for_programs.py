@@ -14,6 +14,7 @@ from helpers import is_running, table, wait_until
 import steps_py
 from steps_py.errors import UserError
 from steps_py.kaldi.audio import resample
+from steps_py.recognition.kinds import LoadedStage
 from steps_py.steps.system.pack import pack
 
 
@@ -117,6 +118,20 @@ def test_a_system_that_is_used_after_closing_can_be_closed_again(packed, clips):
         with system:
             assert system.recognise(clips[0][0], 16000)
         assert child_processes() <= before
+
+
+def test_a_dropped_system_frees_its_models_at_once(packed, clips):
+    def loaded_stages():
+        return sum(issubclass(type(thing), LoadedStage) for thing in gc.get_objects())
+
+    gc.collect()
+    gc.disable()
+    try:
+        before = loaded_stages()
+        steps_py.System(packed).recognise(clips[0][0], 16000)
+        assert loaded_stages() == before
+    finally:
+        gc.enable()
 
 
 def test_threads_get_what_one_thread_gets(system, clips):

@@ -59,18 +59,25 @@ class Extractor(FeatureSource):
     def features(self, batch: Batch, route: str) -> Features:
         clips = batch.clips[route]
         warps = {**batch.labels.get("utt2warp", {}), **batch.labels.get("spk2warp", {})}
-        # A model has seen its features as they are stored, which is with one byte for each value.
-        as_stored: list[Command] = [["copy-feats", READ, WRITE]]
-        if self.settings.compress:
-            as_stored.insert(0, ["copy-feats", "--compress=true", READ, WRITE])
-        rate = self.settings.sample_frequency
-        silence = np.zeros(round(2 * rate * self.settings.frame_length / 1000), np.float32)
-        probe = wav_bytes(silence, rate) if self.settings.is_kaldis else b"".join(matrix_chunks(1, [silence[None, :1]]))
-
         frames: Matrices = {}
         for warp in {warps.get(key) for key in clips}:
             own = {key: clip for key, clip in clips.items() if warps.get(key) == warp}
             entries = ((key, self.entry_of(clip.name, clip.read(), clip.rate)) for key, clip in own.items())
-            pipeline = self.loading.keep_running(*self.commands(warp and f"--vtln-warp={warp}"), *as_stored)
-            frames |= matrices_in(pipeline.run(entries, probe))
+            warp_flag = f"--vtln-warp={warp}" if warp else None
+            pipeline = self.loading.keep_running(*self.commands(warp_flag), *self._storing_commands())
+            frames |= matrices_in(pipeline.run(entries, self._probe()))
         return Features(dict(sorted(frames.items())))
+
+    def _storing_commands(self) -> list[Command]:
+        """A model has seen its features as they are stored, which is usually with one byte for each value."""
+        plain_copy: Command = ["copy-feats", READ, WRITE]
+        if self.settings.compress:
+            return [["copy-feats", "--compress=true", READ, WRITE], plain_copy]
+        return [plain_copy]
+
+    def _probe(self) -> bytes:
+        """A small entry that is sure to give a frame."""
+        if not self.settings.is_kaldis:
+            return b"".join(matrix_chunks(1, [np.zeros((1, 1), np.float32)]))
+        rate = self.settings.sample_frequency
+        return wav_bytes(np.zeros(round(2 * rate * self.settings.frame_length / 1000), np.float32), rate)

@@ -14,7 +14,7 @@ from steps_py.recognition.experts import ChosenExperts
 from steps_py.recognition.features.streams import side_by_side
 from steps_py.recognition.kinds import FeatureSource, ScorerWithOutputs
 
-# How unlikely a state is beyond this says nothing about the speech, but would rule the variance.
+# Differences among smaller posteriors say nothing about the speech, but their logarithms would dominate the variance.
 _LEAST_POSTERIOR = 1e-6
 
 

@@ -16,7 +16,8 @@ class Normalisation(FeatureStage):
         self._flags = shlex.split(self.entry.options["flags"])
 
     def apply(self, batch: Batch, features: Features) -> Features:
-        if set(self._flags) - {"--norm-vars=false"} == {"--norm-means=false"}:
+        does_nothing = set(self._flags) in ({"--norm-means=false"}, {"--norm-means=false", "--norm-vars=false"})
+        if does_nothing:
             return features
         folder = batch.folder_with_speakers(features.frames)
         archive = write_matrices(folder / "feats", features.frames)

@@ -52,7 +52,9 @@ class Rule:
             bands = np.array_split(levels**3, max(self.experts.streams), axis=1)
             energies = np.stack([band.sum(axis=1) for band in bands], axis=1)
             return rules.reliability_weights(rules.reliabilities(energies), subsets)
-        return np.array([self.learned or [1 / len(subsets)] * len(subsets)])
+        if self.learned:
+            return np.array([self.learned])
+        return np.full((1, len(subsets)), 1 / len(subsets))
 
 
 class CombinedPosteriors(Scorer):

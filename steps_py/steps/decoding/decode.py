@@ -54,7 +54,8 @@ def decode(
     plain = decoding.chain(options)
     chain = entries.with_own_adaptation(plain, model, decoding.lang, options)
     if transform_dir:
-        chain = replace(plain, adaptation=[adaptation_from(transform_dir, chain if chain.adaptation else None)])
+        for_other_speakers = chain if chain.adaptation else None
+        chain = replace(plain, adaptation=[adaptation_from(transform_dir, for_other_speakers)])
 
     recorded = options.only_search() if model.network else options
     inputs = {"transforms": content_digest(given_transforms)}

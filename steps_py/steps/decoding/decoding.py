@@ -57,8 +57,13 @@ class Decoding:
         decoder = chain.decoder
         if self.graphs.per_utterance:
             decoder = Stage.of("stored-graphs", options.only_search(), {"graphs": self.graphs.file})
-        stages = self.model.feature_stages()
-        return Chain([], [tasks.stored_source()], stages, chain.adaptation, chain.scorer, decoder)
+        return Chain(
+            features=[tasks.stored_source()],
+            feature_stages=self.model.feature_stages(),
+            adaptation=chain.adaptation,
+            scorer=chain.scorer,
+            decoder=decoder,
+        )
 
     def digests(self) -> dict[str, str]:
         return {"graph": self.graphs.digest(), "model": self.model.digest(), "features": features_digest(self.data)}

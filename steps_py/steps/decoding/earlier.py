@@ -73,8 +73,10 @@ def with_second_pass(first: Chain, model: ModelDir, lang: Lang, options: AdaptOp
     else:
         scorer = entries.adapting_entry(model, lang, options, first)
     search = converted(options.only_search(), dict)
-    is_in_lattices = first.decoder.name == "lattices"
-    decoder = replace(first.decoder, options=first.decoder.options | {"search": search} if is_in_lattices else search)
+    if first.decoder.name == "lattices":  # that stage has other options beside those of its search
+        decoder = replace(first.decoder, options=first.decoder.options | {"search": search})
+    else:
+        decoder = replace(first.decoder, options=search)
     adaptation = [Stage.of("transforms-of", inputs=[first])] if first.adaptation else []
     return replace(first, adaptation=adaptation, scorer=scorer, decoder=decoder)
 
@@ -91,7 +93,8 @@ def _from_version_1(old: Chain) -> Chain:
     if old.scorer.name == "posteriors":
         return Chain(scorer=old.scorer, decoder=incomplete_decoder)
 
-    model = ModelDir(Path(next(iter(old.scorer.files.values()))).parent)
+    any_model_file = next(iter(old.scorer.files.values()))
+    model = ModelDir(Path(any_model_file).parent)
     head = replace(old, feature_stages=[stage for stage in old.feature_stages if stage.name not in _PROCESSING])
     chain = entries.with_model(head, model)
     passes = {stage.name: stage.options for stage in old.adaptation}
@@ -101,7 +104,8 @@ def _from_version_1(old: Chain) -> Chain:
         return replace(chain, decoder=incomplete_decoder)
 
     lang = Lang(Path(old.decoder.files["graph"]).parent)
-    options = converted(fmllr or old.decoder.options | {"fmllr_passes": 0}, DecodeOptions)
+    without_fmllr = old.decoder.options | {"fmllr_passes": 0}
+    options = converted(fmllr or without_fmllr, DecodeOptions)
     chain = entries.with_own_adaptation(chain, model, lang, options)
     chain = replace(chain, decoder=decoder_entry(lang.path, model, options))
     for method, settings in passes.items():

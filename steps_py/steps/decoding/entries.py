@@ -37,7 +37,7 @@ def gmm_files(model: ModelDir) -> dict[str, Path]:
 
 
 def with_own_adaptation(chain: Chain, model: ModelDir, lang: Lang, options: DecodeOptions) -> Chain:
-    """A SAT model finds its speakers' transforms, or without any pass for that gives way to its first-pass twin."""
+    """A SAT model gets the stage that finds its transforms. With --fmllr-passes 0, final.alimdl scores instead."""
     if not model.is_speaker_adapted:
         return chain
     if not options.fmllr_passes:
@@ -69,21 +69,26 @@ def second_pass_entry(
 
 
 def adapting_entry(model: ModelDir, lang: Lang, options: AdaptOptions, first_pass: Chain) -> Stage:
-    settings, files = _by_owner(model, lang, options)
-    return Stage.of("adapting-gmm", settings, files | {"phones": lang.path / "phones.txt"}, [first_pass])
+    files = _gmm_files_with_occupancies(model) | {"phones": lang.path / "phones.txt"}
+    return Stage.of("adapting-gmm", _adaptation_settings(lang, options), files, [first_pass])
 
 
 def adapted_entry(model: ModelDir, lang: Lang, options: AdaptOptions, adaptations: dict[str, Path]) -> Stage:
-    """`adaptations` has each owner's file."""
-    settings, files = _by_owner(model, lang, options)
+    """`adaptations` has a file for each owner: a speaker, or another value of --per."""
+    settings = _adaptation_settings(lang, options)
+    files = _gmm_files_with_occupancies(model)
     settings["owners"] = {owner: file.stem for owner, file in adaptations.items()}
     return Stage.of("adapted-gmm", settings, files | {file.stem: file for file in adaptations.values()})
 
 
-def _by_owner(model: ModelDir, lang: Lang, options: AdaptOptions) -> tuple[dict[str, object], dict[str, Path]]:
-    settings = converted(replace(options, adaptation_data=None, transform_dir=None), dict)
+def _adaptation_settings(lang: Lang, options: AdaptOptions) -> dict[str, object]:
+    settings: dict[str, object] = converted(replace(options, adaptation_data=None, transform_dir=None), dict)
     settings["silence"] = lang.value("phones/silence.csl")
-    return settings, gmm_files(model) | {"occupancies": model.path / "final.occs"}
+    return settings
+
+
+def _gmm_files_with_occupancies(model: ModelDir) -> dict[str, Path]:
+    return gmm_files(model) | {"occupancies": model.path / "final.occs"}
 
 
 def in_noise_entry(model: ModelDir, features: Stage, options: AdaptOptions) -> Stage:
@@ -94,7 +99,7 @@ def in_noise_entry(model: ModelDir, features: Stage, options: AdaptOptions) -> S
     if method == "vts":
         method = "vps" if options.moments == "vps" else "vts1"
     settings = {"method": method, "iterations": options.iterations, "features": features}
-    return Stage.of("gmm-in-noise", settings, gmm_files(model) | {"occupancies": model.path / "final.occs"})
+    return Stage.of("gmm-in-noise", settings, _gmm_files_with_occupancies(model))
 
 
 def transforms_entry(archives: list[Path], for_other_speakers: Chain | None = None) -> Stage:

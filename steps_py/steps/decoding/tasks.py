@@ -56,11 +56,12 @@ class StoredUtterances:
             pipelines = [Pipeline(side_by_side(tables), stdout=subprocess.PIPE) for tables in self.streams.values()]
             readers = [read_matrices(stack.enter_context(pipeline).stdout) for pipeline in pipelines]
             gathered: dict[str, Matrices] = {name: {} for name in self.streams}
-            fullness = 0.0
+            fullness = 0.0  # 1 is a full batch
             last_speaker = ""
             for entries in zip(*readers, strict=False):
                 key, frames = entries[0]
-                if fullness >= 1 and not (whole_speakers and speakers[key] == last_speaker):
+                must_stay_together = whole_speakers and speakers[key] == last_speaker
+                if fullness >= 1 and not must_stay_together:
                     yield from self._batch_of(gathered, speakers)
                     gathered = {name: {} for name in self.streams}
                     fullness = 0.0
@@ -72,6 +73,7 @@ class StoredUtterances:
             yield from self._batch_of(gathered, speakers)
 
     def _batch_of(self, gathered: "Mapping[str, Matrices]", speakers: Table) -> "Iterator[Batch]":
+        """It is yielded, so that it is closed when the caller asks for the next."""
         from steps_py.recognition.batch import Batch, Features
 
         stored = {name: Features(frames, self.statistics) for name, frames in gathered.items()}
