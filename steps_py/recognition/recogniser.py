@@ -1,6 +1,7 @@
 """A whole chain, loaded once: samples in, timed words out."""
 
 import os
+import sys
 import tempfile
 import weakref
 from collections.abc import Iterator, Mapping
@@ -26,12 +27,20 @@ _LARGEST_BATCH_SECONDS = 3600
 # The last utterance may take a batch past that size. Only a recording of hours takes it past this one.
 _LARGEST_PART_SECONDS = _LARGEST_BATCH_SECONDS + 2 * _USUAL_BATCH_SECONDS
 _SAMPLES_IN_MEMORY_BYTES = 64 << 20
+_IMPORTING_PID = os.getpid()
+
+
+def _limit_torch_after_fork() -> None:
+    """A fork has none of its parent's OpenMP threads, and torch would wait for them for ever."""
+    if os.getpid() != _IMPORTING_PID and "torch" in sys.modules:
+        sys.modules["torch"].set_num_threads(1)
 
 
 class Recogniser:
     """It may be used from several threads, each with a transcription of its own."""
 
     def __init__(self, chain: Chain, device: str = "auto") -> None:
+        _limit_torch_after_fork()
         loader = Loader(device)
         self._loader = loader
         weakref.finalize(self, loader.unload)
@@ -78,6 +87,7 @@ class Transcription:
     """Takes utterances one by one, and recognises them a batch at a time."""
 
     def __init__(self, recogniser: Recogniser, channel: int | None = None) -> None:
+        _limit_torch_after_fork()
         self._recogniser = recogniser
         self._channel = channel
         self._words: dict[str, list[Word]] = {}

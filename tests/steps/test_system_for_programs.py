@@ -1,4 +1,5 @@
 import gc
+import multiprocessing
 import os
 import pickle
 import shutil
@@ -132,6 +133,25 @@ def test_a_dropped_system_frees_its_models_at_once(packed, clips):
         assert loaded_stages() == before
     finally:
         gc.enable()
+
+
+def test_a_fork_uses_its_parents_system_and_keeps_torch_off_the_lost_threads(system, clips):
+    import torch
+
+    samples, _ = clips[0]
+    words = system.recognise(samples, 16000)
+    context = multiprocessing.get_context("fork")
+    receiver, sender = context.Pipe()
+
+    def work():
+        torch.set_num_threads(2)
+        sender.send((system.recognise(samples, 16000), torch.get_num_threads()))
+
+    child = context.Process(target=work, daemon=True)
+    child.start()
+    assert receiver.poll(60) and receiver.recv() == (words, 1)
+    child.join()
+    assert system.recognise(samples, 16000) == words
 
 
 def test_threads_get_what_one_thread_gets(system, clips):
