@@ -3,15 +3,16 @@ BIN := .venv/bin
 # Options for a recipe's run.sh, as in: make an4 ARGS="--corpus /data/an4"
 ARGS ?=
 
-.PHONY: setup demo an4 census pacrnn multistream bench test lint
+.PHONY: setup demo an4 census pacrnn multistream bench check test lint
 
+# Where Python may not cache bytecode, every step would otherwise compile its modules anew.
 setup: .venv/installed
+	@$(BIN)/python -m compileall -q steps_py local
 	@$(BIN)/steps-py install-kaldi
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
-	$(BIN)/python -m compileall -q steps_py local  # where Python may not cache, every step would compile them
 	touch $@
 
 demo an4 census pacrnn multistream: setup
@@ -19,6 +20,10 @@ demo an4 census pacrnn multistream: setup
 
 bench: setup
 	work=$$(mktemp -d) && $(BIN)/python benchmarks/all_steps.py $(ARGS) "$$work/bench" && rm -r "$$work"
+
+# The quick tier: the tests that train no model and start no scheduler.
+check: setup lint
+	$(BIN)/python -m pytest --numprocesses 2 -m quick
 
 # In their own order, the long files of tests/recipes do not come last.
 test: setup

@@ -19,8 +19,12 @@ class LogFolder:
         self.path = path
         self._clearing = Clearing(path)
         self._written: Contents = {}
-        with suppress(OSError, msgspec.DecodeError):  # then no log counts as ours
+        try:
             self._written = from_json((path / _LEDGER).read_bytes(), Contents)
+        except OSError:
+            pass  # no log counts as ours
+        except msgspec.DecodeError:
+            self._clearing.clear([_LEDGER], written={})
 
     def start(self, names: Iterable[str]) -> None:
         """Make room for these logs."""

@@ -5,6 +5,7 @@ the tasks that arrive on standard input, one JSON line each.
 """
 
 import fcntl
+import gc
 import os
 import pkgutil
 import queue
@@ -23,6 +24,8 @@ from steps_py.jobs.task import LOG_VARIABLE, Status, Task
 
 COMMAND = [sys.executable, "-P", "-m", "steps_py.jobs.worker"]
 SECONDS_FOR_LATE_FILES = 90
+# With Python's 700, a quarter of the time to load torch and its optimisers goes into looking for garbage.
+_OBJECTS_BETWEEN_COLLECTIONS = 5000
 
 
 def execute(task: Task) -> bool:
@@ -67,8 +70,13 @@ def _send_output_to(log: Path) -> None:
     os.environ[LOG_VARIABLE] = str(log)
 
 
-def serve() -> None:
+def _prepare() -> None:
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     take_requested_gpus()
+
+
+def serve() -> None:
+    _prepare()
     # Tasks and their programs get other standard streams, so that they cannot disturb these two.
     requests = os.fdopen(os.dup(0), "rb")
     replies = os.dup(1)
@@ -91,7 +99,7 @@ def serve() -> None:
 
 
 def _run_one(batch: Path, index: int) -> bool:
-    take_requested_gpus()
+    _prepare()
     deadline = time.monotonic() + SECONDS_FOR_LATE_FILES
     while not batch.exists() and time.monotonic() < deadline:
         time.sleep(1)

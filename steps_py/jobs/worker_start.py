@@ -15,8 +15,6 @@ from steps_py.jobs import worker
 from steps_py.jobs.array import Resources, thread_limits
 from steps_py.jobs.interrupts import SIGNALS
 
-_USUAL_GC_THRESHOLD = 700
-
 
 def start_worker(resources: Resources, variables: dict[str, str], requests: int, replies: int) -> int:
     """The id of a worker that leads a new session, and has these descriptors as its standard input and output."""
@@ -53,7 +51,6 @@ def _become_worker(variables: dict[str, str], requests: int, replies: int) -> No
         signal.pthread_sigmask(signal.SIG_UNBLOCK, SIGNALS)
         # The submitter's objects must never be finalised here, since they would close or delete what is not theirs.
         gc.freeze()
-        gc.set_threshold(_USUAL_GC_THRESHOLD)
         os.dup2(requests, 0)
         os.dup2(replies, 1)
         # Among these are the step's lock, and the pipes whose closing tells other workers that the submitter is gone.

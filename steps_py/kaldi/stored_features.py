@@ -14,6 +14,8 @@ from steps_py.kaldi.tables import Table, archive_of, read_table
 
 # Lies beside the archives, so that it serves every subset and copy of the tables: `1.ark:offset digest files`.
 AUDIO_TABLE = "audio_digests"
+# Likewise, the CMVN statistics that each utterance counts in: `1.ark:offset cmvn.ark:offset`.
+STATISTICS_TABLE = "counted_in"
 
 
 def features_digest(data: DataDir) -> Digest:
@@ -24,6 +26,7 @@ def features_digest(data: DataDir) -> Digest:
             f"the features of {data.path} were in {some(gone, 2)}, now gone. Run `steps-py make-feats {data.path}`."
         )
     check_features_fit_audio(data)
+    check_statistics_fit_speakers(data)
     return _digest_of_tables(data)
 
 
@@ -91,6 +94,35 @@ def check_features_fit_audio(data: DataDir) -> None:
     if changed:
         raise UserError(
             f"the audio of {some(sorted(changed))} has changed since the features of {data.path} were made. "
+            f"Run `steps-py make-feats {data.path}`, or the step that made them."
+        )
+
+
+def statistics_table(data: DataDir, features: Table, statistics: Table) -> Table:
+    """The content of STATISTICS_TABLE for these new entries of feats.scp and cmvn.scp."""
+    table = {}
+    for key, entry in features.items():
+        table[entry.rpartition("/")[2]] = statistics[data.utt2spk[key]].rpartition("/")[2]
+    return table
+
+
+def check_statistics_fit_speakers(data: DataDir) -> None:
+    """Statistics that another tool has computed pass."""
+    tables: dict[str, Table] = {}
+    moved = []
+    for key, speaker in data.utt2spk.items():
+        folder, _, place = data["feats.scp"].get(key, "").rpartition("/")
+        statistics_folder, _, statistics = data["cmvn.scp"].get(speaker, "").rpartition("/")
+        if not folder or statistics_folder != folder:
+            continue
+        if folder not in tables:
+            path = Path(folder) / STATISTICS_TABLE
+            tables[folder] = read_table(path) if path.is_file() else {}
+        if statistics.startswith("cmvn.ark:") and tables[folder].get(place, statistics) != statistics:
+            moved.append(key)
+    if moved:
+        raise UserError(
+            f"the speaker of {some(moved)} has changed since the CMVN statistics of {data.path} were made. "
             f"Run `steps-py make-feats {data.path}`, or the step that made them."
         )
 

@@ -71,7 +71,9 @@ class History:
             path.write_bytes(path.read_bytes().replace(b"\n", f" {self.new_word()}\n".encode(), 1))
 
     def append_to_an_output(self):
-        with self.some_output_file().open("a") as file:
+        path = self.some_output_file()
+        self.events.append(str(path))
+        with path.open("a") as file:
             file.write(f"{self.new_word()}\n")
 
     def leave_a_note(self):

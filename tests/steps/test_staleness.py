@@ -129,3 +129,13 @@ def test_a_subset_knows_that_its_audio_has_changed(digits, tmp_path):
     assert f"the audio of {key} has changed" in refused("validate-data", "--no-text", tmp_path / "part")
     Path(path).unlink()  # features serve without their audio
     steps(*decode)
+
+
+def test_statistics_do_not_outlive_a_change_of_speaker(digits, tmp_path):
+    first, second, third = list(table(digits / "test/wav.scp").values())[:3]
+    write(tmp_path, wav_scp=f"a {first}\nb {second}\nc {third}\n", utt2spk="a ann\nb ann\nc bob\n")
+    steps("make-feats", "--nj", 1, tmp_path)
+    write(tmp_path, utt2spk="a ann\nb bob\nc bob\n", spk2utt="ann a\nbob b c\n")
+    assert "the speaker of b has changed" in refused("validate-data", "--no-text", tmp_path)
+    steps("make-feats", "--nj", 1, tmp_path)
+    steps("validate-data", "--no-text", tmp_path)

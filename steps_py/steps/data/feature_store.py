@@ -8,7 +8,7 @@ from steps_py.jobs.task import call
 from steps_py.kaldi.chain import Chain
 from steps_py.kaldi.datadir import DataDir, format_spk2utt
 from steps_py.kaldi.programs import run
-from steps_py.kaldi.stored_features import AUDIO_TABLE, audio_table
+from steps_py.kaldi.stored_features import AUDIO_TABLE, STATISTICS_TABLE, audio_table, statistics_table
 from steps_py.kaldi.tables import Table, merge_tables, read_scp, write_table
 
 # The arguments of the copy-feats that ends a task's pipeline, run in its folder.
@@ -32,8 +32,10 @@ def publish_features(step: Step, parts: list[Path], data: DataDir, chain: Chain)
     step.keep(statistics / "cmvn.ark", f"{archives}/cmvn.ark")
     chain.write(step.staging / archives)
     write_table(step.staging / archives / AUDIO_TABLE, audio_table(data, published))
+    by_speaker = read_scp(statistics / "cmvn.scp", step.out / archives)
+    write_table(step.staging / archives / STATISTICS_TABLE, statistics_table(data, published, by_speaker))
     write_table(step.staging / "feats.scp", published)
-    write_table(step.staging / "cmvn.scp", read_scp(statistics / "cmvn.scp", step.out / archives))
+    write_table(step.staging / "cmvn.scp", by_speaker)
 
 
 def compute_cmvn(folder: Path, parts: list[Path], spk2utt: Path) -> None:

@@ -13,7 +13,7 @@ from steps_py.files import read_text
 from steps_py.jobs.launcher import Jobs
 from steps_py.kaldi.datadir import LARGE, DataDir, check_speaker_order, scope_by_name
 from steps_py.kaldi.sources import parse_segment, read_sources
-from steps_py.kaldi.stored_features import check_features_fit_audio
+from steps_py.kaldi.stored_features import check_features_fit_audio, check_statistics_fit_speakers
 from steps_py.options import option, unless
 from steps_py.steps.data.warps import HIGHEST_WARP, LOWEST_WARP
 
@@ -59,6 +59,8 @@ def validate_data(path: Path, options: ValidateOptions, jobs: Jobs) -> None:
         raise UserError(some(dict.fromkeys(problems), 12, "\n"))
     if "feats.scp" in data and not options.no_feats and not options.no_wav:
         check_features_fit_audio(data)
+    if "feats.scp" in data and not options.no_feats:
+        check_statistics_fit_speakers(data)
     opened = "wav.scp" in data and not options.no_wav and (options.check_audio or _is_quick_to_open(data))
     if opened:
         from steps_py.steps.data.check_audio import find_bad_audio
