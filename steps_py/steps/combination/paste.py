@@ -11,7 +11,7 @@ from steps_py.kaldi.chain import Chain, Stage
 from steps_py.kaldi.programs import run
 from steps_py.kaldi.tables import Table
 from steps_py.steps.data.derived import STORE, Streams, frame_counts
-from steps_py.steps.decoding.tasks import side_by_side
+from steps_py.steps.decoding.tasks import pasting_command
 
 
 def paste_feats(directories: Sequence[Path], out: Path, jobs: Jobs) -> None:
@@ -25,5 +25,5 @@ def paste_feats(directories: Sequence[Path], out: Path, jobs: Jobs) -> None:
 
 
 def paste(folder: Path, tables: list[Path]) -> Table:
-    run(side_by_side(tables), STORE, cwd=folder)
+    run(pasting_command(tables), STORE, cwd=folder)
     return frame_counts(folder)

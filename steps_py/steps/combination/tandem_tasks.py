@@ -9,7 +9,7 @@ from steps_py.kaldi.tables import Table
 from steps_py.recognition.experts import ChosenExperts
 from steps_py.recognition.features.from_networks import mean_log_posteriors
 from steps_py.steps.data.derived import STORE, frame_counts
-from steps_py.steps.decoding.tasks import side_by_side
+from steps_py.steps.decoding.tasks import pasting_command
 
 
 def estimate_klt(folder: Path, experts: ChosenExperts, tables: list[Path], dimension: int, name: str) -> None:
@@ -23,7 +23,7 @@ def transform(folder: Path, experts: ChosenExperts, tables: list[Path], klt: Pat
 
 def _feed(folder: Path, experts: ChosenExperts, tables: list[Path], *commands: Command) -> None:
     with (
-        Pipeline(side_by_side(tables), stdout=subprocess.PIPE) as source,
+        Pipeline(pasting_command(tables), stdout=subprocess.PIPE) as source,
         Pipeline(*commands, feed=True, cwd=folder) as sink,
     ):
         for key, frames in read_matrices(source.stdout):

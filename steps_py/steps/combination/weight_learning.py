@@ -11,14 +11,14 @@ from steps_py.kaldi.binary import read_matrices
 from steps_py.kaldi.programs import Pipeline, gunzipped, run
 from steps_py.kaldi.transitions import read_alignments
 from steps_py.recognition.scorers.posteriors import Rule
-from steps_py.steps.decoding.tasks import side_by_side
+from steps_py.steps.decoding.tasks import pasting_command
 
 
 def learn(folder: Path, rule: Rule, tables: list[Path], archives: list[Path], transitions: Path) -> list[float]:
     run(["ali-to-pdf", transitions, f"ark:{gunzipped(*archives)}", f"ark:{folder / 'pdfs'}"])
     states = dict(read_alignments(folder / "pdfs"))
     of_aligned_states = []
-    with Pipeline(side_by_side(tables), stdout=subprocess.PIPE) as source:
+    with Pipeline(pasting_command(tables), stdout=subprocess.PIPE) as source:
         for key, frames in read_matrices(source.stdout):
             if key not in states:
                 continue

@@ -29,7 +29,7 @@ def stored_source(name: str = MAIN_STREAM) -> Stage:
     return Stage("stored", {"name": name})
 
 
-def side_by_side(tables: list[Path]) -> Command:
+def pasting_command(tables: list[Path]) -> Command:
     """Writes the features of the scp files, joined frame by frame, to its standard output."""
     return ["paste-feats" if len(tables) > 1 else "copy-feats", *(f"scp:{table}" for table in tables), "ark:-"]
 
@@ -53,7 +53,7 @@ class StoredUtterances:
 
         speakers = read_table(self.speakers)
         with ExitStack() as stack:
-            pipelines = [Pipeline(side_by_side(tables), stdout=subprocess.PIPE) for tables in self.streams.values()]
+            pipelines = [Pipeline(pasting_command(tables), stdout=subprocess.PIPE) for tables in self.streams.values()]
             readers = [read_matrices(stack.enter_context(pipeline).stdout) for pipeline in pipelines]
             gathered: dict[str, Matrices] = {name: {} for name in self.streams}
             fullness = 0.0  # 1 is a full batch
