@@ -21,13 +21,12 @@ demo an4 census pacrnn multistream: setup
 bench: setup
 	work=$$(mktemp -d) && $(BIN)/python benchmarks/all_steps.py $(ARGS) "$$work/bench" && rm -r "$$work"
 
-# The quick tier: the tests that train no model and start no scheduler.
 check: setup lint
-	$(BIN)/python -m pytest --numprocesses 2 -m quick
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile -m 'not slow'
 
-# In their own order, the long files of tests/recipes do not come last.
+# In their own order, the long files of tests/recipes do not come last. One process mostly waits for the schedulers.
 test: setup
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+	$(BIN)/python -m pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/installed
 	$(BIN)/ruff check .

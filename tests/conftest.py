@@ -14,6 +14,14 @@ os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), search_path
 os.environ["PYTHONPATH"] = os.pathsep.join([str(ROOT), str(ROOT / "tests")])  # for local/ and sample_step.py
 
 
+def pytest_collection_modifyitems(items):
+    for item in items:
+        runs_whole_steps = item.path.parent.name in ("recipes", "steps", "stored")
+        trains_or_submits = "digits" in item.fixturenames or "cluster" in item.fixturenames
+        if runs_whole_steps or trains_or_submits:
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def own_cache(tmp_path_factory):
     """The digests of the tests' files are not left in the user's cache."""

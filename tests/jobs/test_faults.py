@@ -10,6 +10,7 @@ import time
 import pytest
 from helpers import command, is_running, wait_until, write
 
+pytestmark = pytest.mark.slow
 SCHEDULERS = ["sge", "slurm"]
 SLEEP = "echo $$ > {0}.new; mv {0}.new {0}; exec sleep 100"
 

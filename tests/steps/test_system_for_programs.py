@@ -5,6 +5,7 @@ import pickle
 import shutil
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -40,7 +41,11 @@ def clips(digits):
 
 
 def child_processes():
-    return {pid for task in Path("/proc/self/task").iterdir() for pid in (task / "children").read_text().split()}
+    children = set()
+    for thread in Path("/proc/self/task").iterdir():
+        with suppress(FileNotFoundError, ProcessLookupError):  # the thread has just ended
+            children.update((thread / "children").read_text().split())
+    return children
 
 
 def test_arrays_of_any_usual_kind_give_timed_words(system, clips):
@@ -176,7 +181,8 @@ def test_a_system_outlives_an_interrupt_of_its_programs(packed, clips):
     before = child_processes()
     with steps_py.System(packed) as system:
         words = system.recognise(clips[0][0], 16000)
-        for pid in child_processes() - before:
+        programs = child_processes() - before
+        for pid in programs:
             os.kill(int(pid), signal.SIGINT)
-        wait_until(lambda: not any(is_running(pid) for pid in child_processes() - before))
+        wait_until(lambda: not any(is_running(pid) for pid in programs))
         assert system.recognise(clips[0][0], 16000) == words
