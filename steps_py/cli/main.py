@@ -1,5 +1,6 @@
 """The `steps-py` command."""
 
+import atexit
 import gc
 import importlib
 import os
@@ -69,5 +70,6 @@ def run_with_plain_errors(program: Callable[[], object]) -> None:
 
 def main() -> None:
     gc.set_threshold(1_000_000)  # large tables make many objects and no cycles
+    atexit.register(gc.freeze)  # a last search for garbage would be a seventh of a short command
     os.environ |= thread_limits(1)  # tasks get limits of their own
     run_with_plain_errors(lambda: cli(prog_name="steps-py"))
