@@ -115,6 +115,9 @@ class History:
 
     def check_subset_data(self, corrected):
         for name in () if corrected else ("text", "wav.scp"):
+            if not (self.root / "data/all" / name).exists():  # the user has deleted it
+                assert not (self.root / "data/test" / name).exists(), self.events
+                continue
             wanted = {key: value for key, value in table(self.root / "data/all" / name).items() if key[:2] == "s-"}
             assert table(self.root / "data/test" / name) == wanted, self.events
 
