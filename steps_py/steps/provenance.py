@@ -25,8 +25,8 @@ SCORE = "score"  # the slot of scoring's record
 _RESULT_FILES = "*/result.json"
 
 
-def _lattices(decode: Path) -> str:
-    return content_digest(numbered_files(decode, "lat.{}.gz", ""))
+def archives_digest(decode: Path) -> str:
+    return content_digest(numbered_files(decode, "lat.{}.gz", "Give a finished decode."))
 
 
 def _transcripts(directory: Path) -> str:
@@ -44,7 +44,7 @@ _KINDS: dict[str, tuple[Callable[[Path], str | None], str]] = {
     "audio": (lambda path: audio_digest(DataDir(path)), "the audio of {} has"),
     "features": (lambda path: stored_features_digest(DataDir(path)), "the features of {} have"),
     "model": (lambda path: ModelDir(path).digest(), "the model in {} has"),
-    "lattices": (_lattices, "the lattices in {} have"),
+    "lattices": (archives_digest, "the lattices in {} have"),
     "transcripts": (_transcripts, "the transcripts of {} have"),
     "errors": (_error_counts, "the errors of {}, which chose the weights, have"),
 }
@@ -143,7 +143,7 @@ def _cause_in_version_1(decode: Path, record: Record) -> str | None:
     chain = read_chain(decode)
     checks: dict[str, Callable[[], str]] = {}
     if record.step == SCORE:
-        checks["lattices"] = lambda: _lattices(decode)
+        checks["lattices"] = lambda: archives_digest(decode)
     elif chain.scorer and chain.scorer.files and chain.decoder and "graph" in chain.decoder.files:
         model = Path(next(iter(chain.scorer.files.values()))).parent
         graph = Path(chain.decoder.files["graph"]).parent

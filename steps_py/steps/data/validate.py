@@ -57,9 +57,9 @@ def validate_data(path: Path, options: ValidateOptions, jobs: Jobs) -> None:
             problems.append(str(error))
     if problems:
         raise UserError(some(dict.fromkeys(problems), 12, "\n"))
-    if "feats.scp" in data and not options.no_feats and not options.no_wav:
-        check_features_fit_audio(data)
     if "feats.scp" in data and not options.no_feats:
+        if not options.no_wav:
+            check_features_fit_audio(data)
         check_statistics_fit_speakers(data)
     opened = "wav.scp" in data and not options.no_wav and (options.check_audio or _is_quick_to_open(data))
     if opened:

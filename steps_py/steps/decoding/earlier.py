@@ -5,7 +5,7 @@ from pathlib import Path
 
 from steps_py.errors import UserError
 from steps_py.files import converted
-from steps_py.jobs.digests import content_digest, joint_digest
+from steps_py.jobs.digests import joint_digest
 from steps_py.jobs.record import read_record
 from steps_py.kaldi.chain import Chain, Setting, Stage, read_chain
 from steps_py.kaldi.graph_dir import UTTERANCE_GRAPHS
@@ -14,7 +14,7 @@ from steps_py.kaldi.model_dir import ModelDir, numbered_files
 from steps_py.recognition.adaptation_options import AdaptOptions
 from steps_py.recognition.options import DecodeOptions, GraphOptions, SearchOptions
 from steps_py.steps.decoding import entries
-from steps_py.steps.provenance import has_other_lattices
+from steps_py.steps.provenance import archives_digest, has_other_lattices
 from steps_py.steps.scoring.result import setting_of
 
 # The stages that a model adds to its features.
@@ -33,7 +33,7 @@ def chain_of_decode(decode: Path) -> Chain:
 
 
 def lattices_digest(decode: Path, setting: Setting) -> str:
-    return joint_digest(content_digest(numbered_files(decode, "lat.{}.gz", "Give a finished decode.")), setting)
+    return joint_digest(archives_digest(decode), setting)
 
 
 def first_system_of(graph_dir: Path) -> Path | None:
